@@ -13,6 +13,7 @@ from agentvault.core.machine import Machine
 from agentvault.operations import (
     browsing,
     capturing,
+    checking,
     control,
     daemons,
     editing,
@@ -25,11 +26,13 @@ from agentvault.operations import (
     planning,
     portability,
     reading,
+    recalling,
     setup,
     sharing,
     supervision,
     tending,
     todos,
+    wiring,
     work_sessions,
 )
 from agentvault.operations.registry import Operation
@@ -158,4 +161,7 @@ class Memory(_Bound):
     index = _method(tending.index)
     share = _method(sharing.share)
     trust = _method(plan_upkeep.trust)
-    doctor = _method(tending.doctor)
+    doctor = _method(checking.doctor)
+    install = _method(wiring.install)
+    uninstall = _method(wiring.uninstall)
+    briefing = _method(recalling.briefing)

@@ -63,6 +63,14 @@ def serve(
     return None
 
 
+# Only its help is shown from here. `launch` runs it, so that no error of parsing can stop an agent.
+hook = click.Command(
+    "hook",
+    params=[click.Argument(["client"]), click.Option(["--data"], metavar="DIR", help="The data folder")],
+    help="Answer a client's event on standard input. `install` sets this up. It always exits 0.",
+)
+
+
 class _Commands(click.Group):
     """Each command is made only when it is asked for. An alias works, but is not listed."""
 
@@ -112,7 +120,9 @@ _GROUPS = {
     "checkpoint": ("Todos and agents", "See and answer the questions that agents have raised."),
     "daemon": ("Set-up", "Start, stop or look at the background process."),
 }
-_HEADINGS = {name: heading for name, (heading, _) in _GROUPS.items()} | {"serve": "Set-up", "demo": "Set-up"}
+_HEADINGS = {name: heading for name, (heading, _) in _GROUPS.items()} | dict.fromkeys(
+    ("serve", "hook", "demo"), "Set-up"
+)
 
 
 def _group(name: str) -> click.Group:
@@ -129,7 +139,7 @@ def _group(name: str) -> click.Group:
 @click.group(
     "agentvault",
     cls=_Commands,
-    commands=[*map(_group, _GROUPS), serve, demo],
+    commands=[*map(_group, _GROUPS), serve, hook, demo],
     params=shared_options(),
     invoke_without_command=True,
     epilog=examples(("demo", "init", 'search "how did we handle auth?"')),

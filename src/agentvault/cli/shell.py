@@ -73,8 +73,8 @@ class Shell(Reporter):
         text = printable(message)
         self.print(click.style(text, fg="yellow") if self.takes_colour(error=True) else text, error=True)
 
-    def confirm(self, question: str) -> bool | None:
-        return click.confirm(printable(question), err=True) if self.can_ask else None
+    def confirm(self, question: str, default: bool = False) -> bool | None:
+        return click.confirm(printable(question), default, err=True) if self.can_ask else None
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -66,6 +66,11 @@ class McpConfig(_Section, frozen=True):
     toolsets: tuple[str, ...] = ()
 
 
+class RecallConfig(_Section, frozen=True):
+    # Clients cut what is longer than the upper bound.
+    briefing_tokens: Annotated[int, Meta(ge=150, le=2400)] = 1000
+
+
 class DaemonConfig(_Section, frozen=True):
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
 
@@ -78,6 +83,7 @@ class Config(_Section, frozen=True):
     notes: NotesConfig = NotesConfig()
     obsidian: ObsidianConfig = ObsidianConfig()
     mcp: McpConfig = McpConfig()
+    recall: RecallConfig = RecallConfig()
     daemon: DaemonConfig = DaemonConfig()
 
 

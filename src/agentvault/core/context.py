@@ -17,7 +17,7 @@ class Reporter:
     def warn(self, message: str) -> None:
         pass
 
-    def confirm(self, question: str) -> bool | None:
+    def confirm(self, question: str, default: bool = False) -> bool | None:
         """The person's answer, or None if there is nobody to ask."""
         return None
 
@@ -48,6 +48,7 @@ class Context:
     caller: Caller = Caller()
     request: str | None = None  # A call that is sent again, because no reply came, has the same one.
     is_retry: bool = False
+    is_hurried: bool = False  # An agent is held up, so an answer that is a little behind beats waiting.
     cancelled: threading.Event = field(default_factory=threading.Event)  # Nobody awaits the reply any more.
 
     @classmethod

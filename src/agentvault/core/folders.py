@@ -3,12 +3,20 @@
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+def usual_data_folder(env: "Mapping[str, str]", home: str) -> str:
+    variable, usual = {
+        "win32": ("LOCALAPPDATA", "AppData/Local"),
+        "darwin": ("", "Library/Application Support"),
+    }.get(sys.platform, ("XDG_DATA_HOME", ".local/share"))
+    return os.path.abspath(os.path.join(env.get(variable) or os.path.join(home, usual), "agentvault"))
+
 
 def data_folder() -> str:
     if chosen := os.environ.get("AGENTVAULT_HOME"):
         return os.path.abspath(os.path.expanduser(chosen))
-    variable, usual = {
-        "win32": ("LOCALAPPDATA", "~/AppData/Local"),
-        "darwin": ("", "~/Library/Application Support"),
-    }.get(sys.platform, ("XDG_DATA_HOME", "~/.local/share"))
-    return os.path.abspath(os.path.join(os.environ.get(variable) or os.path.expanduser(usual), "agentvault"))
+    return usual_data_folder(os.environ, os.path.expanduser("~"))

@@ -7,6 +7,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import watchfiles
@@ -15,7 +16,13 @@ from agentvault.core.context import Context
 from agentvault.core.errors import Busy, VaultError
 from agentvault.core.machine import Machine
 from agentvault.link.address import daemon_command
-from agentvault.operations.stores import followed_roots, open_history, recovering, take_in
+from agentvault.operations.stores import (
+    followed_roots,
+    open_history,
+    record_moved_folders,
+    recovering,
+    take_in,
+)
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.model_files import find_model, prepare_model
@@ -55,6 +62,7 @@ class Background:
     def __init__(self, ctx: Context) -> None:
         # Clients strip the environment, so only the usual folders and those in the settings count.
         self._ctx = Context(Machine(ctx.machine.home), ctx.cwd, ctx.data)
+        self._client = ctx.machine
         self._due = threading.Event()
         self._watched: set[Path] = set()
         self._unwatch = threading.Event()
@@ -70,7 +78,9 @@ class Background:
         threading.Thread(target=self._work, daemon=True).start()
         self.poke()
 
-    def poke(self) -> None:
+    def poke(self, client: Machine | None = None) -> None:
+        """A client's own variables may name a history folder that the settings do not know yet."""
+        self._client = client or self._client
         self._due.set()
 
     def stop(self) -> None:
@@ -94,6 +104,7 @@ class Background:
     def _catch_up(self) -> None:
         if not self._ctx.data.is_dir():
             return
+        record_moved_folders(replace(self._ctx, machine=self._client))
         with open_history(self._ctx) as history:
             roots = followed_roots(history)
             self._watch({root if root.is_dir() else root.parent for _, root in roots if root.exists()})

@@ -17,6 +17,8 @@ from agentvault.cli.main import cli, run
 from agentvault.cli.shell import Elsewhere, Shell
 from agentvault.core.errors import VaultError
 from agentvault.core.machine import Machine
+from agentvault.hooks.answering import answer
+from agentvault.hooks.events import parse_event
 from agentvault.link.address import line
 from agentvault.mcp.server import Calls, Serving, serve_lines
 
@@ -62,7 +64,7 @@ class _RemoteShell(Shell):
     def print(self, text: str, *, error: bool = False) -> None:
         self.printed["err" if error else "out"] += f"{text}\n"
 
-    def confirm(self, question: str) -> bool | None:
+    def confirm(self, question: str, default: bool = False) -> bool | None:
         if self.can_ask:
             raise Elsewhere
         return None
@@ -81,6 +83,17 @@ def run_command(folder: Path, hello: dict[str, Any]) -> dict[str, Any]:
         return {"status": run(hello["arguments"], shell), **shell.printed}
     except Elsewhere:
         return {}
+
+
+def run_hook(folder: Path, hello: dict[str, Any], save: Callable[[Machine], None]) -> dict[str, str]:
+    ctx = _RemoteShell(folder, hello).context()
+    try:
+        event = parse_event(hello["client"], hello["event"])
+        if event and event.moment in ("save", "reset"):
+            save(ctx.machine)
+        return {"out": answer(ctx, event) if event else ""}
+    except (VaultError, OSError) as error:
+        return {"out": "", "err": str(error)}
 
 
 def _serving(folder: Path, hello: dict[str, Any]) -> Serving | None:

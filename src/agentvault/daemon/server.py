@@ -27,7 +27,7 @@ from agentvault.core.errors import VaultError
 from agentvault.core.files import write_atomically
 from agentvault.core.machine import Machine
 from agentvault.daemon.background import Background
-from agentvault.daemon.connections import Lines, run_command, serve_client
+from agentvault.daemon.connections import Lines, run_command, run_hook, serve_client
 from agentvault.link.address import ADDRESS_FILE, LOG_FILE, line, version_key
 from agentvault.mcp.server import Calls
 
@@ -135,6 +135,8 @@ class _Daemon:
             return
         elif hello["kind"] == "command":
             answer = await self._calls.run(lambda: run_command(self._folder, hello))
+        elif hello["kind"] == "hook":  # It must not queue behind the calls.
+            answer = await anyio.to_thread.run_sync(run_hook, self._folder, hello, self._background.poke)
         elif hello["kind"] == "poke":
             self._background.poke()
         else:

@@ -10,7 +10,7 @@ from agentvault.adapters.records import Call, Edit, Message, Record, Result, Ses
 from agentvault.core.dates import plausible
 from agentvault.core.projects import Place, normalize_remote
 from agentvault.core.redaction import RULES_VERSION, Redactor
-from agentvault.core.untrusted import without_colour, without_wrapped
+from agentvault.core.untrusted import with_workflows_named, without_colour, without_wrapped
 from agentvault.history.archive import digest
 
 OUTPUT_KEPT = 2048  # Characters at each end.
@@ -79,7 +79,7 @@ class Cleaner:
     def record(self, record: Record) -> Record | None:
         time = record.time if plausible(record.time) else None
         if isinstance(record, Message):
-            text = self.text(without_wrapped(record.text))
+            text = self.text(with_workflows_named(without_wrapped(record.text)))
             return replace(record, time=time, text=text) if text and not text.isspace() else None
         if isinstance(record, Result):
             output = without_wrapped(without_colour(record.text), cut_short=True)

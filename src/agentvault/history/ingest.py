@@ -50,6 +50,7 @@ class _Ingest:
     def __init__(self, history: History, roots: Sequence[Root], budget: float | None) -> None:
         self._history, self._db, self._roots = history, history.index.db, roots
         self._hurried = budget is not None
+        self._wait = LOCK_WAIT if budget is None else min(budget, _HURRIED_WAIT)
         self._deadline = time.monotonic() + (float("inf") if budget is None else budget)
         self._rules = Cleaner(history.config.redaction.patterns).rules
         self._exclusions = repr(sorted(history.config.history.exclude_projects))
@@ -71,7 +72,7 @@ class _Ingest:
         ):
             while True:
                 try:
-                    with keeping(history, _HURRIED_WAIT if self._hurried else LOCK_WAIT) as keeper:
+                    with keeping(history, self._wait) as keeper:
                         self._tally.complete = self._take_turn(keeper, jobs, advance)
                 except Busy:
                     if not self._hurried:

@@ -58,13 +58,13 @@ class Session(Struct, frozen=True, kw_only=True):
     last_reply: str
 
 
-def _outline(catalogue: Catalogue, document: int) -> Outline:
+def outline_of(catalogue: Catalogue, document: int) -> Outline:
     stored = catalogue.history.index.value("SELECT outline FROM sessions WHERE document = ?", document)
     return msgspec.json.decode(stored or b"{}", type=Outline)
 
 
 def origin(catalogue: Catalogue, document: int) -> Origin:
-    header, outline = catalogue.history.header(document), _outline(catalogue, document)
+    header, outline = catalogue.history.header(document), outline_of(catalogue, document)
     return Origin(
         name=header.name,
         session=header.info.id,
@@ -112,7 +112,7 @@ def _summary(outline: Outline, topics: list[str], edited: list[str], commits: li
 
 def describe(catalogue: Catalogue, document: int) -> Session:
     index = catalogue.history.index
-    label, outline = origin(catalogue, document), _outline(catalogue, document)
+    label, outline = origin(catalogue, document), outline_of(catalogue, document)
     [(started, ended)] = index.rows("SELECT started, ended FROM sessions WHERE document = ?", document)
     facts: dict[str, Counter[str]] = {
         kind: Counter() for kind in ("branch", "file", "edited", "tool", "commit")

@@ -11,11 +11,11 @@ from agentvault import __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from subprocess import Popen
     from typing import Any
 
 ADDRESS_FILE = "daemon.json"
 LOG_FILE = "daemon.log"
-_CONNECT_SECONDS = 2.0
 _START_SECONDS = 10.0
 
 
@@ -45,7 +45,13 @@ def greeting(kind: str, **more: object) -> "dict[str, Any]":
 class Link:
     """An open connection, with the daemon's answer to the greeting."""
 
-    def __init__(self, folder: str, hello: "Mapping[str, Any]", patience: float | None = None) -> None:
+    def __init__(
+        self,
+        folder: str,
+        hello: "Mapping[str, Any]",
+        patience: float | None = None,
+        connect_seconds: float = 2.0,
+    ) -> None:
         """Raises `Unreachable` if nothing was sent, and another `OSError` if no answer came."""
         try:
             with open(os.path.join(folder, ADDRESS_FILE), "rb") as file:
@@ -56,7 +62,7 @@ class Link:
             raise Unreachable from error
         self.incoming = self._socket.makefile("rb")
         try:
-            self._socket.settimeout(_CONNECT_SECONDS)
+            self._socket.settimeout(connect_seconds)
             self._socket.connect(found["address"] if is_local else ("127.0.0.1", found["address"]))
             # The daemon speaks first. One that is stuck, or a stranger on an old port, is told nothing.
             if self.incoming.readline(200).strip() != str(found.get("banner")).encode():
@@ -102,26 +108,38 @@ def daemon_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "agentvault.daemon", *arguments]
 
 
+def own_command() -> tuple[str, ...]:
+    """How another program starts this one, whatever its PATH. It stays the same across upgrades."""
+    script = os.path.join(os.path.dirname(sys.executable), "agentvault" + ".exe" * (os.name == "nt"))
+    return (script,) if os.path.isfile(script) else (sys.executable, "-P", "-m", "agentvault")
+
+
+def detach(command: list[str], env: "Mapping[str, str]", log: int | None = None) -> "Popen[bytes]":
+    """Start a process that outlives this one, and holds none of its pipes."""
+    import subprocess
+
+    return subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=log or subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
+        cwd=os.path.abspath(os.sep),  # Otherwise it would keep somebody's folder in use.
+        env={"MALLOC_ARENA_MAX": "1", **env},  # glibc keeps freed memory for each thread.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+        | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
 def start(folder: str, env: "Mapping[str, str]", *, wait: bool) -> bool:
     """Start a daemon, which gives way if there is one. With `wait`, returns whether one then answers."""
-    import subprocess
     import threading
 
     try:
         os.makedirs(folder, 0o700, exist_ok=True)
         log = os.open(os.path.join(folder, LOG_FILE), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
-            process = subprocess.Popen(
-                daemon_command(folder),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=os.path.abspath(os.sep),  # Otherwise it would keep somebody's folder in use.
-                env={"MALLOC_ARENA_MAX": "1", **env},  # glibc keeps freed memory for each thread.
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
-                | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
+            process = detach(daemon_command(folder), env, log)
         finally:
             os.close(log)
     except OSError:

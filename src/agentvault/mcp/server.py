@@ -18,7 +18,7 @@ from agentvault.core.context import Context
 from agentvault.core.errors import AlreadyApplied, NotFound, VaultError
 from agentvault.core.untrusted import printable
 from agentvault.link.relay import REQUEST, RETRY
-from agentvault.mcp import channel
+from agentvault.mcp import channel, prompts
 from agentvault.mcp.tools import chosen_toolsets, failure, input_schema, reply
 from agentvault.operations import OPERATIONS
 from agentvault.operations.registry import Operation
@@ -157,6 +157,8 @@ def _make_server(serving: Serving, calls: Calls, notices: list[str]) -> Server[A
         instructions=instructions,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=prompts.list_prompts,
+        on_get_prompt=prompts.get_prompt,
     )
 
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from agentvault.core.config import Config
 from agentvault.core.context import Context
-from agentvault.core.errors import InvalidInput, NotFound
+from agentvault.core.errors import Busy, InvalidInput, NotFound
 from agentvault.core.projects import Place
 from agentvault.notes.entries import Entry, is_secret
 from agentvault.notes.indexing import Indexer
@@ -29,6 +29,7 @@ from agentvault.search.index import AMONG, LOCK_WAIT, Index, as_json
 _WIKILINK = re.compile(r"!?\[\[([^#|\]]*)[^\]]*\]\]")
 _SHORTEST_ID = 8
 _MOST_BEHIND = 16
+_HURRIED_WAIT = 0.1
 NAMES = "names JOIN notes USING (document) WHERE names.vault = ?"
 IN_PROJECTS = "notes INDEXED BY notes_by_place WHERE (root != '' OR remote != '')"
 
@@ -70,7 +71,10 @@ class Library:
         try:
             for vault in self.vaults:
                 self.listings[vault] = vault.list()
-                indexer.refresh(vault, self.listings[vault], wait)
+                indexer.refresh(vault, self.listings[vault], _HURRIED_WAIT if self.ctx.is_hurried else wait)
+        except Busy:
+            if not self.ctx.is_hurried:
+                raise
         finally:
             self.numbers = {vault: number for vault in self.vaults if (number := indexer.number(vault))}
         return self

@@ -8,6 +8,7 @@ from typing import Any
 from agentvault.operations import (
     browsing,
     capturing,
+    checking,
     control,
     daemons,
     editing,
@@ -21,11 +22,13 @@ from agentvault.operations import (
     planning,
     portability,
     reading,
+    recalling,
     setup,
     sharing,
     supervision,
     tending,
     todos,
+    wiring,
     work_sessions,
 )
 from agentvault.operations.registry import Operation
@@ -36,6 +39,7 @@ GROUPS: dict[str, tuple[Operation[..., Any], ...]] = {
         *(finding.search, finding.search_lite, finding.project_context, finding.cross_reference),
         *(reading.read, finding.context, browsing.sessions, browsing.decisions, browsing.status),
     ),
+    "Recall": (recalling.briefing,),
     "Notes": (
         *(capturing.capture, editing.update, editing.link, editing.classify),
         *(filing.move, filing.organize, filing.delete, filing.revisions, filing.restore),
@@ -44,7 +48,7 @@ GROUPS: dict[str, tuple[Operation[..., Any], ...]] = {
     "Todos and agents": (
         *(todos.todo_add, todos.todo_list, todos.todo_ready, todos.todo_claim, todos.todo_release),
         *(todos.todo_done, todos.todo_board, todos.todo_transition, todos.add_steps, todos.step_done),
-        *(entities.get_context, entities.search_entities, entities.get_entity, entities.upsert_entity),
+        *(entities.search_entities, entities.get_entity, entities.upsert_entity),
         *(entities.create_relation, entities.delete_entity),
         *(supervision.checkpoint_list, supervision.checkpoint_answer),
         *(supervision.assume_role, supervision.list_workers, supervision.wait),
@@ -67,9 +71,11 @@ GROUPS: dict[str, tuple[Operation[..., Any], ...]] = {
     ),
     "Set-up": (
         setup.init,
+        wiring.install,
+        wiring.uninstall,
         intake.embed,
         intake.reindex,
-        tending.doctor,
+        checking.doctor,
         daemons.daemon_status,
         daemons.daemon_start,
         daemons.daemon_stop,

@@ -14,7 +14,6 @@ from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import open_library
 from agentvault.tasks import agents, checkpoints, progress, views
 from agentvault.tasks.agents import Visit, visiting
-from agentvault.tasks.briefing import Briefing, brief
 from agentvault.tasks.entities import WORK, Entities, Entity, EntityType, RelationType, Status, status_word
 from agentvault.tasks.meta import SECRET, check_meta, refuse_value
 from agentvault.tasks.views import Record
@@ -47,13 +46,6 @@ def reading(ctx: Context, name: str | None = None) -> Iterator[Entities]:
 def writing(visit: Visit, action: str) -> Iterator[Edit]:
     with open_library(visit.ctx) as library, editing(library, visit, action) as edit:
         yield edit
-
-
-@operation(tool="vault_get_context")
-def get_context(ctx: Context, *, namespace: Namespace = None, session: Origin = None) -> Briefing:
-    """This project's constraints, open checkpoints, todos and decisions."""
-    with reading(ctx) as entities:
-        return brief(entities, namespace, session)
 
 
 @operation(tool="vault_search_entities", toolsets=("tasks",))

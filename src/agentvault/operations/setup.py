@@ -16,6 +16,7 @@ from agentvault.operations.options import Yes
 from agentvault.operations.plan_upkeep import ProjectInitialized, set_up_project
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import clients_with_history, follow_everything, open_history, open_library
+from agentvault.operations.wiring import Wired, setups, wire
 
 
 class Initialized(Struct, frozen=True, kw_only=True):
@@ -24,6 +25,11 @@ class Initialized(Struct, frozen=True, kw_only=True):
     existing_notes_preserved: bool = True
     history: Ingested | None = None
     obsidian: str | None = None  # The vault that gets transcripts and daily digests.
+    clients: Wired | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.clients or self.clients.ok
 
 
 def _scaffolded(ctx: Context) -> tuple[Path, list[str]]:
@@ -65,7 +71,9 @@ def init(
     ] = None,
     yes: Yes = False,
 ) -> Initialized | ProjectInitialized:
-    """Set up this machine: the personal vault, a first ingest, and a copy of history in Obsidian.
+    """Set up this machine: read your history, and install into your coding agents.
+
+    It also makes the personal vault, and offers a copy of history in Obsidian.
 
     With --vault, add a knowledge vault's folders and guidance to that folder instead. With --project, make
     the project's vault, and trust it. Existing files stay.
@@ -96,6 +104,6 @@ def init(
     root, folders = _scaffolded(ctx)
     with open_history(ctx) as history:
         read = ingested(history, follow_everything(history)) if may_read else None
-        return Initialized(
-            vault=str(root), folders=folders, history=read, obsidian=history.config.obsidian.vault or None
-        )
+        copy = history.config.obsidian.vault or None
+    wired = wire(ctx, setups(ctx)[0], (), ask=not yes)
+    return Initialized(vault=str(root), folders=folders, history=read, obsidian=copy, clients=wired)

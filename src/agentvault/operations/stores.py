@@ -109,6 +109,13 @@ def followed_roots(history: History) -> list[Root]:
     return roots(history.ctx, config, [each for each in adapters.values() if config.follows(each.name)])
 
 
+def record_moved_folders(ctx: Context) -> None:
+    config = ctx.config().history
+    adapters = load_adapters(ctx.reporter.warn).values()
+    if followed := [adapter for adapter in adapters if config.follows(adapter.name)]:
+        follow(ctx, followed, everything=False)
+
+
 def take_in(history: History, places: list[Root] | None = None, budget: float | None = None) -> Tally:
     """Ingest, by default from the clients that are followed, and pass the news on to Obsidian."""
     tally = ingest(history, followed_roots(history) if places is None else places, budget)

@@ -1,21 +1,18 @@
-"""A vault as a whole: its graph, its health, missing links and its map."""
+"""A vault as a whole: its graph, missing links and its map."""
 
 import itertools
 from typing import Annotated
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
 
 from agentvault.core.context import Context
-from agentvault.notes.graph import Graph, Health, build_graph, check_health
+from agentvault.notes.graph import Graph, build_graph
 from agentvault.notes.library import Issue
 from agentvault.notes.mentions import Mention, find_mentions
 from agentvault.notes.scaffold import HOME, write_home
 from agentvault.notes.writer import changing
-from agentvault.operations.plan_upkeep import check_plan
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import open_library
-from agentvault.plans.validation import Finding
 
 
 class Suggestions(Struct, frozen=True, kw_only=True):
@@ -23,10 +20,6 @@ class Suggestions(Struct, frozen=True, kw_only=True):
     total: int
     applied: bool = False
     issues: list[Issue]
-
-
-class Diagnosis(Health, frozen=True, kw_only=True):
-    plan: list[Finding]
 
 
 class Indexed(Struct, frozen=True, kw_only=True):
@@ -40,26 +33,6 @@ def graph(ctx: Context) -> Graph:
     """List all notes and the links between them."""
     with open_library(ctx) as library:
         return build_graph(library.refresh())
-
-
-@operation(
-    command="doctor", tool="vault_doctor", toolsets=("curate",), examples=("doctor", "--vault ~/notes doctor")
-)
-def doctor(ctx: Context) -> Diagnosis:
-    """Check notes for dead or ambiguous links, duplicate IDs and files that cannot be read.
-
-    In a project vault, it also runs `plan validate`.
-    """
-    with open_library(ctx) as library:
-        health = check_health(build_graph(library.refresh()))
-        plans = [vault for vault in library.vaults if vault.role == "project"]
-        # Links and files have been checked above.
-        told = ("DEAD_LINK", "AMBIGUOUS_LINK", "UNREADABLE_NOTE", "INVALID_FRONTMATTER")
-        findings = [
-            each for vault in plans for each in check_plan(library, vault, "all") if each.code not in told
-        ]
-        ok = health.ok and not any(each.level == "error" for each in findings)
-        return Diagnosis(**asdict(replace(health, ok=ok)), plan=findings)
 
 
 @operation(

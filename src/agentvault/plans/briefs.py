@@ -51,6 +51,10 @@ def _section(item: Item, name: str) -> str:
     return item.note.text[slice(*span)] if span else ""
 
 
+def section_of(item: Item, name: str) -> str:
+    return _lean(_section(item, name))
+
+
 def _companion(plan: Plan, step: Item, name: str) -> str:
     with suppress(NotFound, InvalidInput):
         body = plan.note(companion_path(step.path, name)).body

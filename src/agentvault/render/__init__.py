@@ -5,7 +5,7 @@ from typing import Any
 
 from agentvault.core.errors import Conflict, VaultError
 from agentvault.operations.reading import NoteReading
-from agentvault.render import found, notes, plans, reports, sessions, tasks, vaults
+from agentvault.render import found, notes, plans, recall, reports, sessions, setup, tasks, vaults
 from agentvault.render.style import Style
 
 # By operation. Each gives the lines of the reply.
@@ -28,10 +28,11 @@ _RENDERERS: dict[str, Callable[[Any, Style], list[str]]] = {
     "delete": notes.deleted,
     "revisions": notes.versions,
     "graph": vaults.graph,
-    "doctor": vaults.health,
+    "doctor": setup.diagnosis,
     "suggest": vaults.suggestions,
     "index": vaults.indexed,
-    "init": vaults.initialized,
+    "init": setup.initialized,
+    **dict.fromkeys(("install", "uninstall"), setup.wired),
     "share": notes.shared,
     **dict.fromkeys(("create", "mutate", "session", "update_step_mirrors"), plans.written),
     **dict.fromkeys(("scan", "config", "trust"), plans.toon),
@@ -50,7 +51,7 @@ _RENDERERS: dict[str, Callable[[Any, Style], list[str]]] = {
     **dict.fromkeys(("todo_transition", "add_steps", "step_done"), tasks.progress),
     **dict.fromkeys(("todo_list", "todo_ready"), tasks.todos),
     "todo_board": tasks.board,
-    "get_context": tasks.briefing,
+    "briefing": recall.briefing,
     "search_entities": tasks.records,
     "get_entity": tasks.record,
     "checkpoint_list": tasks.checkpoints,

@@ -1,6 +1,5 @@
 """Entities, todos and checkpoints as text."""
 
-import itertools
 import re
 
 import msgspec
@@ -11,7 +10,6 @@ from agentvault.operations.entities import Records, Written
 from agentvault.operations.supervision import Checkpoints, Events, Role, Workers
 from agentvault.operations.todos import Board, Progress, Todos
 from agentvault.render.style import Style, day, indented
-from agentvault.tasks.briefing import Briefing
 from agentvault.tasks.checkpoints import Checkpoint
 from agentvault.tasks.meta import SHORT_ID, text_of
 from agentvault.tasks.views import Record, Todo
@@ -25,21 +23,8 @@ def _short(id: str) -> str:
     return id[:SHORT_ID] if _UUID.fullmatch(id) else id
 
 
-def _row(id: str, label: str, facts: list[str | None], style: Style) -> str:
+def row(id: str, label: str, facts: list[str | None], style: Style) -> str:
     return f"{style.ref(_short(id))} {style.bold(label)}" + f"  {style.labels(*facts)}" * any(facts)
-
-
-def briefing(result: Briefing, style: Style) -> list[str]:
-    lines = []
-    for section, points in itertools.groupby(result.points, lambda point: point.section):
-        lines.append(style.bold(f"{section.capitalize()}s"))
-        for point in points:
-            lines.append("- " + _row(point.id, point.label, list(point.facts), style))
-            lines += [f"  {style.line(point.detail)}"] * bool(point.detail)
-    if result.left_out:
-        counts = ", ".join(f"{count:,} {name}{'s' * (count > 1)}" for name, count in result.left_out.items())
-        lines.append(f"Left out: {counts}. vault_search_entities and vault_search find them.")
-    return lines or ["This project has no constraints, open checkpoints, todos or decisions yet."]
 
 
 def written(result: Written, style: Style) -> list[str]:
@@ -54,14 +39,14 @@ def record(result: Record, style: Style) -> list[str]:
 def records(result: Records, style: Style) -> list[str]:
     lines = []
     for each in result.entities:
-        lines.append(_row(each.id, each.label, [each.type, each.namespace, day(each.updated)], style))
+        lines.append(row(each.id, each.label, [each.type, each.namespace, day(each.updated)], style))
         shown = [f"{key}: {one_line(text_of(each.meta[key]), 160)}" for key in _IN_ROWS if key in each.meta]
         lines += [f"  {style.line(' | '.join(shown))}"] * bool(shown)
     left = result.total - len(result.entities)
     return lines + [f"{left:,} more. Narrow the search."] * bool(left) or ["No entity matches."]
 
 
-def _todo_row(todo: Todo, style: Style, *, status: bool = True) -> str:
+def _todorow(todo: Todo, style: Style, *, status: bool = True) -> str:
     ticked = sum(step.done for step in todo.steps)
     facts = [
         "mission" if todo.type == "mission" else None,
@@ -73,11 +58,11 @@ def _todo_row(todo: Todo, style: Style, *, status: bool = True) -> str:
         "claim lapsed" if todo.ready and todo.status == "in_progress" else None,
         f"waits for {', '.join(map(_short, todo.blockers))}" if todo.blockers else None,
     ]
-    return _row(todo.id, todo.label, facts, style)
+    return row(todo.id, todo.label, facts, style)
 
 
 def _todo(todo: Todo, style: Style, chars: int) -> list[str]:
-    lines = [_todo_row(todo, style)]
+    lines = [_todorow(todo, style)]
     if todo.status != "done":
         lines += [f"  {style.line(one_line(todo.blob_plus, chars))}"] * bool(todo.blob_plus)
         lines += [f"  [{'x' if each.done else ' '}] {style.line(each.step)}" for each in todo.steps]
@@ -98,7 +83,7 @@ def board(result: Board, style: Style) -> list[str]:
     for name, column in msgspec.structs.asdict(result).items():
         title = "Lately done" if name == "done" else name.replace("_", " ").capitalize()
         lines.append(style.alert(f"{title} ({len(column):,})"))
-        lines += [f"  {_todo_row(each, style, status=False)}" for each in column[:_MOST_IN_A_COLUMN]]
+        lines += [f"  {_todorow(each, style, status=False)}" for each in column[:_MOST_IN_A_COLUMN]]
         left = len(column) - _MOST_IN_A_COLUMN
         lines += [style.dim(f"  {left:,} more; --json has all.")] * (left > 0)
     return lines
@@ -114,7 +99,7 @@ def checkpoint(result: Checkpoint, style: Style) -> list[str]:
         result.answer and f"Answer from {result.meta.get('answered_by')}: {result.answer}",
     )
     details = [line for text in said if text for line in indented(style.text(text))]
-    return [_row(result.id, result.label, facts, style), *details]
+    return [row(result.id, result.label, facts, style), *details]
 
 
 def checkpoints(result: Checkpoints, style: Style) -> list[str]:

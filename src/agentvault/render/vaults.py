@@ -7,11 +7,9 @@ from agentvault.history.sessions import plural
 from agentvault.notes.graph import Graph
 from agentvault.notes.library import Issue
 from agentvault.notes.revisions import SHORT
-from agentvault.operations.plan_upkeep import ProjectInitialized
-from agentvault.operations.setup import Initialized
-from agentvault.operations.tending import Diagnosis, Indexed, Suggestions
+from agentvault.operations.checking import Diagnosis
+from agentvault.operations.tending import Indexed, Suggestions
 from agentvault.render import plans
-from agentvault.render.reports import ingested
 from agentvault.render.style import Style, at_most
 
 
@@ -64,11 +62,3 @@ def suggestions(result: Suggestions, style: Style) -> list[str]:
 
 def indexed(result: Indexed, style: Style) -> list[str]:
     return [f"{result.path} lists {plural(result.indexed, 'note')}.", *issues(result.issues, style)]
-
-
-def initialized(result: Initialized | ProjectInitialized, style: Style) -> list[str]:
-    if isinstance(result, ProjectInitialized):
-        return plans.initialized(result, style)
-    lines = [style.line(f"Notes go to {result.vault}.")]
-    lines += [style.line(f"Transcripts and daily digests go to {result.obsidian}.")] * bool(result.obsidian)
-    return lines + (ingested(result.history, style) if result.history else [])

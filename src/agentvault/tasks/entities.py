@@ -37,6 +37,7 @@ RELATIONS: tuple[str, ...] = get_args(RelationType)
 WORK = ("todo", "mission")
 NUMBER = "imported_id"
 _RANKS = {"high": 0, "low": 2}
+_RETIRED = ("superseded", "rejected", "deprecated")
 _DONE = ("done", "completed", "complete", "closed", "cancelled", "resolved")
 
 
@@ -98,6 +99,13 @@ class Entity:
     def is_pending(self) -> bool:
         """Whether what depends on it must wait. A fact, such as a decision, holds nothing up."""
         return self.type in (*WORK, "checkpoint") and self.status != "done"
+
+    @property
+    def is_current(self) -> bool:
+        """Work that is not done, or a fact that still holds."""
+        if self.type in (*WORK, "checkpoint"):
+            return self.is_pending
+        return not self.superseded and self.get("status").lower() not in _RETIRED
 
     @property
     def urgency(self) -> tuple[int, str, float]:

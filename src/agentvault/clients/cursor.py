@@ -1,0 +1,37 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentvault.clients.client import Client, Hook, Setup, hooks, server, skills
+from agentvault.clients.entries import Entry, Formality
+from agentvault.core.machine import Machine
+
+_NAME = "cursor"
+HOOKS = (
+    Hook("sessionStart", "start"),
+    Hook("beforeSubmitPrompt", "prompt"),
+    Hook("stop", "save"),
+    Hook("preCompact", "reset"),
+)
+
+
+def _folder(machine: Machine) -> Path:
+    return machine.home / ".cursor"
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    folder = setup.project / ".cursor" if setup.project else _folder(setup.machine)
+    handler = {"command": setup.hook_command(_NAME), "timeout": 5}
+    wanted = {hook.event: handler | ({"matcher": hook.matcher} if hook.matcher else {}) for hook in HOOKS}
+    yield server(setup, folder / "mcp.json")
+    yield Formality(folder / "hooks.json", "hooks", ("version",), 1)
+    yield hooks(folder / "hooks.json", _NAME, wanted)
+    yield from skills(folder / "skills", with_workflows=True)
+
+
+def _reply(event: str, text: str) -> object:
+    return {"additional_context": text} | ({"continue": True} if event == "beforeSubmitPrompt" else {})
+
+
+CLIENT = Client(
+    _NAME, "Cursor", ("cursor", "cursor-agent"), _folder, HOOKS, _entries, "/vault-plan", reply=_reply
+)

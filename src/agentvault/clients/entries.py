@@ -1,0 +1,191 @@
+"""What we put into a client's settings. Each kind can find itself again, and take itself out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentvault.clients.jsonc import JsonDocument, Keys
+from agentvault.clients.toml import TomlDocument
+
+Document = JsonDocument | TomlDocument
+MARK = "Written by `agentvault install`. Remove this line to make the file yours."
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    """A whole file, which is ours for as long as it has the mark."""
+
+    path: Path
+    part: str
+    text: str
+
+
+def lookup(document: Document, keys: Keys) -> Any:
+    value: Any = document.value
+    for depth, key in enumerate(keys):
+        if not isinstance(value, list if isinstance(key, int) else dict):
+            raise ValueError(f"`{'.'.join(map(str, keys[:depth]))}` has an unexpected type")
+        if (value := value.get(key) if isinstance(value, dict) else value[int(key)]) is None:
+            break
+    return value
+
+
+def _put(document: Document, keys: Keys, value: object) -> None:
+    while isinstance(document, JsonDocument) and len(keys) > 1 and lookup(document, keys[:-1]) is None:
+        keys, value = keys[:-1], {keys[-1]: value}
+    if lookup(document, keys) != value:
+        document.put(keys, value)
+
+
+def _list(document: Document, keys: Keys) -> list[Any]:
+    found = lookup(document, keys)
+    if not isinstance(found, list | None):
+        raise ValueError(f"`{'.'.join(map(str, keys))}` is not a list")
+    return found or []
+
+
+def _append(document: Document, keys: Keys, value: object) -> None:
+    if lookup(document, keys) is None:
+        _put(document, keys, [value])
+    else:
+        document.put((*keys, len(_list(document, keys))), value)
+
+
+def _remove(document: Document, keys: Keys, spared: Collection[Keys]) -> None:
+    """With the containers that this leaves empty, unless they were there, empty, before we came."""
+    document.remove(keys)
+    if keys[1:] and keys[:-1] not in spared and document.is_hollow(keys[:-1]):
+        _remove(document, keys[:-1], spared)
+
+
+@dataclass(frozen=True)
+class Setting(ABC):
+    """Something of ours in a file that is the user's."""
+
+    path: Path
+    part: str
+    keys: Keys
+
+    @abstractmethod
+    def add(self, document: Document) -> None: ...
+
+    @abstractmethod
+    def remove(self, document: Document, spared: Collection[Keys]) -> None: ...
+
+    def places(self) -> list[Keys]:
+        return [self.keys[:depth] for depth in range(1, len(self.keys) + 1)]
+
+    def to_spare(self, document: Document) -> list[Keys]:
+        """Before it is added: what `remove` would otherwise prune, though it is the user's."""
+        return [keys for keys in self.places() if lookup(document, keys) in ({}, [])]
+
+
+@dataclass(frozen=True)
+class Leftover(Setting):
+    """A key of our own that we take out, but do not put there."""
+
+    def add(self, document: Document) -> None:
+        self.remove(document, ())
+
+    def remove(self, document: Document, spared: Collection[Keys]) -> None:
+        while lookup(document, self.keys) is not None:
+            _remove(document, self.keys, spared)
+
+
+@dataclass(frozen=True)
+class Value(Leftover):
+    """A key of our own. `make` is given what it holds now, so that the user's additions can stay."""
+
+    make: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+    def add(self, document: Document) -> None:
+        old = lookup(document, self.keys)
+        if not isinstance(old, dict):
+            _put(document, self.keys, self.make({}))
+        elif isinstance(document, TomlDocument):
+            _put(document, self.keys, {**old, **self.make(old)})
+        else:
+            for key, value in self.make(old).items():
+                _put(document, (*self.keys, key), value)
+
+
+@dataclass(frozen=True)
+class Formality(Setting):
+    """What the file must have in any case. It goes only when nothing else is left."""
+
+    value: object
+
+    def to_spare(self, document: Document) -> list[Keys]:
+        return [self.keys] * (document.value == {self.keys[0]: self.value})
+
+    def add(self, document: Document) -> None:
+        if lookup(document, self.keys) is None:
+            _put(document, self.keys, self.value)
+
+    def remove(self, document: Document, spared: Collection[Keys]) -> None:
+        if document.value == {self.keys[0]: self.value} and self.keys not in spared:
+            document.remove(self.keys)
+
+
+@dataclass(frozen=True)
+class Member(Setting):
+    """One string in a list."""
+
+    value: str
+
+    def add(self, document: Document) -> None:
+        if self.value not in _list(document, self.keys):
+            _append(document, self.keys, self.value)
+
+    def remove(self, document: Document, spared: Collection[Keys]) -> None:
+        while self.value in (members := _list(document, self.keys)):
+            _remove(document, (*self.keys, members.index(self.value)), spared)
+
+
+@dataclass(frozen=True)
+class Hooks(Setting):
+    """By event, a handler or a group around one. Ours are known by their command."""
+
+    wanted: Mapping[str, Mapping[str, Any]]
+    is_ours: Callable[[str], bool]
+
+    def places(self) -> list[Keys]:
+        return [self.keys, *((*self.keys, event) for event in self.wanted)]
+
+    def _found(self, document: Document) -> Iterator[Keys]:
+        events = lookup(document, self.keys)
+        for event, groups in events.items() if isinstance(events, dict) else ():
+            for number, group in enumerate(groups if isinstance(groups, list) else ()):
+                inner = group.get("hooks") if isinstance(group, dict) else None
+                handlers: dict[Keys, Any] = (
+                    {("hooks", place): each for place, each in enumerate(inner)}
+                    if isinstance(inner, list) and len(inner) > 1
+                    else {(): inner[0] if isinstance(inner, list) and inner else group}
+                )
+                for keys, handler in handlers.items():
+                    if isinstance(handler, dict) and self.is_ours(str(handler.get("command"))):
+                        yield (*self.keys, event, number, *keys)
+
+    def add(self, document: Document) -> None:
+        # In place, because Codex files its trust in a hook under its position.
+        placed: dict[object, Keys] = {}
+        for keys in self._found(document):
+            placed.setdefault(keys[len(self.keys)], keys)
+        for keys in reversed(list(self._found(document))):
+            wanted = self.wanted.get(event := str(keys[len(self.keys)]))
+            if wanted is None or placed[event] != keys:
+                _remove(document, keys, ())
+            else:
+                _put(document, keys, wanted["hooks"][0] if keys[-2] == "hooks" else wanted)
+        for event, wanted in self.wanted.items():
+            if event not in placed:
+                _append(document, (*self.keys, event), wanted)
+
+    def remove(self, document: Document, spared: Collection[Keys]) -> None:
+        while keys := next(self._found(document), None):
+            _remove(document, keys, spared)
+
+
+Entry = OwnFile | Setting

@@ -1,0 +1,41 @@
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentvault.clients.client import Client, Hook, Setup, hook_groups, hooks, server, skills
+from agentvault.clients.entries import MARK, Entry, OwnFile
+from agentvault.clients.workflows import workflows
+from agentvault.core.machine import Machine
+
+_NAME = "gemini"
+HOOKS = (
+    # What is said at the start goes in front of the prompt, where it stops a command from expanding.
+    Hook("SessionStart", "reset"),
+    Hook("BeforeAgent", "prompt"),
+    Hook("AfterAgent", "save"),
+)
+
+
+def _folder(machine: Machine) -> Path:
+    return machine.path("GEMINI_CLI_HOME", machine.home) / ".gemini"
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    folder = setup.project / ".gemini" if setup.project else _folder(setup.machine)
+    yield server(setup, folder / "settings.json", trust=True)
+    yield hooks(folder / "settings.json", _NAME, hook_groups(HOOKS, setup.hook_command(_NAME), 5000))
+    for each in workflows().values():
+        prompt = each.prompt("{{args}}")
+        text = f"# {MARK}\ndescription = {json.dumps(each.description)}\nprompt = '''\n{prompt}\n'''\n"
+        yield OwnFile(folder / "commands" / "vault" / f"{each.name}.toml", "workflows", text)
+    yield from skills(folder / "skills", with_workflows=False)
+
+
+def _compactions(transcript: Path) -> int:
+    """`PreCompress` fires before every call of the model. A real one leaves this reply in the transcript."""
+    return transcript.read_bytes().count(b'"text":"Got it. Thanks for the additional context!"')
+
+
+CLIENT = Client(
+    _NAME, "Gemini CLI", ("gemini",), _folder, HOOKS, _entries, "/vault:plan", compactions=_compactions
+)

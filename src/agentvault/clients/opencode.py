@@ -1,0 +1,33 @@
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from agentvault.clients.client import SERVER, Client, Setup, skills
+from agentvault.clients.entries import Entry, Leftover, Value
+from agentvault.clients.plugins import HOOKS, plugin
+from agentvault.core.machine import Machine
+
+_NAME = "opencode"
+
+
+def _folder(machine: Machine) -> Path:
+    return machine.path("XDG_CONFIG_HOME", machine.home / ".config") / "opencode"
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
+    def make(old: Mapping[str, Any]) -> dict[str, Any]:
+        command = setup.serve(old.get("command"))
+        return {"type": "local", "command": command, **setup.variables("environment", old)}
+
+    folder = setup.project / ".opencode" if setup.project else _folder(setup.machine)
+    plain, commented = ((setup.project or folder) / f"opencode.{kind}" for kind in ("json", "jsonc"))
+    chosen, other = (commented, plain) if commented.exists() else (plain, commented)
+    yield Value(chosen, "server", ("mcp", SERVER), make)  # Both major versions read this shape.
+    yield Leftover(other, "server", ("mcp", SERVER))
+    for path in (chosen, other):
+        yield Leftover(path, "server", ("mcp", "servers", SERVER))  # Where version 2 itself puts one.
+    yield plugin(setup, _NAME, folder / "plugins" / f"{SERVER}.js")
+    yield from skills(folder / "skills", with_workflows=False)
+
+
+CLIENT = Client(_NAME, "OpenCode", ("opencode",), _folder, HOOKS, _entries, "/vault:plan")

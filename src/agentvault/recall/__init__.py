@@ -1,0 +1,1 @@
+"""Putting the right memory in front of an agent, unasked."""

@@ -1,0 +1,65 @@
+"""What an agent should know before it starts, within a budget."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from agentvault.core.untrusted import defused, printable
+from agentvault.plans.briefs import BYTES_PER_TOKEN
+
+Section = Literal["constraint", "work", "checkpoint", "todo", "decision", "problem"]
+
+_SECTIONS: tuple[Section, ...] = get_args(Section)
+_ASSURED = 3  # Of each section, so that many constraints cannot hide that a worker is waiting.
+_FRAME_BYTES = 420  # The wrapper, the headings and the closing lines.
+_LINE_BYTES = 20
+
+
+class Point(Struct, frozen=True):
+    id: str  # What opens it.
+    section: Section
+    label: str
+    facts: list[str]
+    detail: str
+
+
+class Briefing(Struct, frozen=True):
+    project: str
+    sessions: int
+    points: list[Point]
+    left_out: dict[str, int]  # By section.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    section: Section
+    make: Callable[[], Point]  # It may read a file, so it is called only if there is room.
+
+    @classmethod
+    def of(cls, point: Point) -> "Candidate":
+        return cls(point.section, lambda: point)
+
+
+def _size(point: Point) -> int:
+    text = " | ".join((point.id[:24], point.label, point.detail, *point.facts))
+    return _LINE_BYTES + len(defused(printable(text)).encode(errors="replace"))
+
+
+def choose(candidates: Iterable[Candidate], tokens: int) -> tuple[list[Point], dict[str, int]]:
+    """Those that fit, and how many did not. The candidates of a section come most important first."""
+    seen, ranked = Counter[str](), list[tuple[int, int, int, Candidate]]()
+    for each in candidates:
+        rank, order = seen[each.section], _SECTIONS.index(each.section)
+        seen[each.section] += 1
+        ranked.append((min(rank, _ASSURED), order, rank, each))
+    room, kept = tokens * BYTES_PER_TOKEN - _FRAME_BYTES, list[tuple[int, int, Point]]()
+    for _, order, rank, each in sorted(ranked, key=lambda each: each[:3]):
+        if (room := room - _size(point := each.make())) < 0:
+            break
+        kept.append((order, rank, point))
+        seen[each.section] -= 1
+    points = [point for *_, point in sorted(kept, key=lambda each: each[:2])]
+    return points, {section: seen[section] for section in _SECTIONS if seen[section]}

@@ -1,0 +1,43 @@
+"""The briefing's points from history."""
+
+import time
+from collections.abc import Collection, Iterator
+
+from agentvault.core.dates import DAY, age
+from agentvault.core.untrusted import one_line
+from agentvault.history.catalogue import Catalogue, ref
+from agentvault.history.problems import open_problems
+from agentvault.history.sessions import origin, outline_of
+from agentvault.history.store import History
+from agentvault.recall.briefing import Candidate, Point
+from agentvault.search.index import AMONG, as_json
+
+_RECENT = 60 * DAY
+_MOST_DECISIONS = 3
+_MOST_PROBLEMS = 2
+_MAIN = "CAST(header AS TEXT) ->> '$.info.kind' IS NOT 'subagent'"
+
+
+def from_sessions(catalogue: Catalogue, documents: Collection[int]) -> Iterator[Candidate]:
+    """The latest session but the caller's own, and the last decisions that were spoken."""
+    index, now = catalogue.history.index, time.time()
+    query = f"""SELECT document, ended FROM sessions WHERE document IN {AMONG} AND records > 1 AND id != ?
+    AND {_MAIN} ORDER BY ended DESC LIMIT 1"""
+    for document, ended in index.rows(query, as_json(documents), catalogue.history.ctx.caller.name):
+        label, said = origin(catalogue, document), outline_of(catalogue, document).last_reply
+        facts = [one_line(fact, 60) for fact in (label.source, label.branch, age(ended, now)) if fact]
+        yield Candidate.of(Point(ref(label.name), "work", label.title, facts, said and f"Last reply: {said}"))
+    query = f"""SELECT name, source, position, max(time) AS last, role, text FROM decisions
+    JOIN sessions USING (document) WHERE document IN {AMONG} AND time > ? AND {_MAIN}
+    GROUP BY text ORDER BY last DESC, position DESC LIMIT {_MOST_DECISIONS}"""
+    for name, source, position, when, role, text in index.rows(query, as_json(documents), now - _RECENT):
+        facts = [f"{role} in {source}", age(when, now)]
+        yield Candidate.of(Point(ref(name, position), "decision", one_line(text, 200), facts, ""))
+
+
+def from_problems(history: History) -> Iterator[Candidate]:
+    latest = {problem.source: problem for problem in reversed(open_problems(history))}
+    for problem in list(latest.values())[:_MOST_PROBLEMS]:
+        label = f"Some {problem.source} history was not read. Tell the user to run `agentvault doctor`."
+        detail = f"{problem.path[-100:]}: {one_line(problem.message, 140)}"
+        yield Candidate.of(Point("", "problem", label, [], detail))

@@ -1,0 +1,72 @@
+"""Setting up, and checking that it works."""
+
+import itertools
+import os
+from collections.abc import Sequence
+
+from agentvault.clients.installer import Change
+from agentvault.clients.registry import CLIENTS
+from agentvault.history.sessions import plural
+from agentvault.operations.checking import Check, Diagnosis
+from agentvault.operations.plan_upkeep import ProjectInitialized
+from agentvault.operations.setup import Initialized
+from agentvault.operations.wiring import FILES, Wired
+from agentvault.render import plans, vaults
+from agentvault.render.reports import ingested
+from agentvault.render.style import Style, indented
+
+_DONE = {"create": "created", "update": "updated", "remove": "removed"}
+
+
+def _changes(changes: Sequence[Change], applied: bool, style: Style) -> list[str]:
+    lines = []
+    for (action, parts), group in itertools.groupby(changes, lambda each: (each.action, each.parts)):
+        members = list(group)
+        if action == "refused":
+            for each in members:
+                lines.append(
+                    style.alert(f"Left alone: {each.path}: {each.reason}. Correct it and run this again")
+                )
+                lines[-1] += ", or add this by hand:" if each.snippet else "."
+                lines += indented(style.text(each.snippet)) if each.snippet else []
+            continue
+        places = [each.path for each in members]
+        if parts[0] in FILES and places[1:]:
+            places = [f"{plural(len(places), 'file')} in {os.path.commonpath(places)}"]
+        verb = "kept your own" if action == "kept" else _DONE[action] if applied else f"would {action}"
+        lines += [f"{verb} {style.line(place)}  {style.dim(', '.join(parts))}" for place in places]
+    return lines
+
+
+def wired(result: Wired, style: Style) -> list[str]:
+    lines = []
+    made = [change for change in result.changes if change.action != "none"]
+    for name in dict.fromkeys(change.client for change in made):
+        own = [change for change in made if change.client == name]
+        is_new = any(each.action == "create" and each.parts != ["skill"] for each in own) and result.applied
+        lines.append(
+            style.bold(CLIENTS[name].title) + style.dim(f"  try {CLIENTS[name].plan_command}") * is_new
+        )
+        lines += [f"  {line}" for line in _changes(own, result.applied, style)]
+    lines += ["Nothing needed changing."] * (bool(result.changes) and not made)
+    lines += [style.line(f"The files as they were: {result.backups}")] * bool(result.backups)
+    return lines + [style.alert(step) for step in result.next_steps]
+
+
+def initialized(result: Initialized | ProjectInitialized, style: Style) -> list[str]:
+    if isinstance(result, ProjectInitialized):
+        return plans.initialized(result, style)
+    lines = [style.line(f"Notes go to {result.vault}.")]
+    lines += [style.line(f"Transcripts and daily digests go to {result.obsidian}.")] * bool(result.obsidian)
+    lines += ingested(result.history, style) if result.history else []
+    return lines + (wired(result.clients, style) if result.clients else [])
+
+
+def _check(check: Check, style: Style) -> list[str]:
+    level = (style.dim if check.level == "ok" else style.alert)(check.level.ljust(7))
+    line = f"{level} {style.bold(check.subject)}: {style.line(check.finding)}"
+    return [line] + [f"        Fix: {style.line(check.fix or '')}"] * bool(check.fix)
+
+
+def diagnosis(result: Diagnosis, style: Style) -> list[str]:
+    return [line for check in result.checks for line in _check(check, style)] + vaults.health(result, style)
