@@ -6,14 +6,16 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import daemon, plans, quality, vaults
+from benchmarks import daemon, hooks, plans, quality, vaults
 from benchmarks.peer import NAME, find_peer
 
-_QUALITY = {
+_ON_DATA = {
     "commits": quality.commits,
     "locomo": quality.locomo,
     "longmemeval": quality.longmemeval,
     "weak": quality.weak,
+    "daemon": daemon.daemon,
+    "hooks": hooks.hooks,
 }
 _GENERATED = {"notes": vaults.notes, "plans": plans.plans}
 _REAL_HOME = ("real-home.tar.xz", "commit-queries.jsonl")
@@ -24,6 +26,7 @@ _NEEDS = {
     "weak": _REAL_HOME,
     "ingest": _REAL_HOME,
     "daemon": _REAL_HOME,
+    "hooks": _REAL_HOME,
     "notes": (),
     "plans": (),
 }
@@ -63,8 +66,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"there is no benchmark {name!r}; use any of {', '.join(_NEEDS)}")
         if missing := [file for file in _NEEDS[name] if not (options.data / file).is_file()]:
             parser.error(f"{name} needs {' and '.join(missing)} in {options.data}")
-    if {"ingest", "daemon"} & set(options.names) and os.name == "nt":
-        parser.error("ingest and daemon need Linux or macOS; name the other benchmarks")
+    if {"ingest", "daemon", "hooks"} & set(options.names) and os.name == "nt":
+        parser.error("ingest, daemon and hooks need Linux or macOS; name the other benchmarks")
     if options.peer and "ingest" not in options.names:
         parser.error("--peer applies to the ingest benchmark only")
     try:
@@ -82,12 +85,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
             from benchmarks import costs  # Only this one needs the MCP SDK, which is slow to import.
 
             print(costs.ingest(options.data, options.limit, options.runs, options.peer), flush=True)
-        elif name == "daemon":
-            print(daemon.daemon(options.data, options.limit), flush=True)
         elif name in _GENERATED:
             print(_GENERATED[name](options.limit), flush=True)
         else:
-            print(_QUALITY[name](options.data, options.limit), flush=True)
+            print(_ON_DATA[name](options.data, options.limit), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+BUSIEST_REMOTE = "https://github.com/entireio/git-sync"  # Of the projects in `real-home`.
+
 
 @dataclass(frozen=True)
 class Question:

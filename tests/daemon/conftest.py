@@ -1,4 +1,3 @@
-import time
 from contextlib import suppress
 
 import psutil
@@ -6,14 +5,6 @@ import pytest
 
 from benchmarks.agent import Agent
 from tests.making import COMMAND, repository
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 def is_gone(pid):

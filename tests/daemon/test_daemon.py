@@ -13,8 +13,8 @@ import pytest
 from agentvault import Conflict, Memory
 from agentvault.link import address
 from benchmarks.agent import ToolError
-from tests.daemon.conftest import eventually, is_gone
-from tests.making import COMMAND, Chat, git, repository, run, run_json
+from tests.daemon.conftest import is_gone
+from tests.making import COMMAND, Chat, eventually, git, repository, run, run_json
 
 CHANNEL = "notifications/claude/channel"
 

@@ -110,8 +110,11 @@ class JsonDocument:
             comma = self._bare.rfind(",", opening, member.start)
             before = text[:start] if comma < 0 else text[:comma] + text[comma + 1 : start]
             rest = text[member.end : closing]
-        if not rest.lstrip(" \t").startswith(("\r", "\n")) and "\n" in text[start : member.start]:
-            rest = text[start : member.start] + rest  # The line before may end in a comment.
+        follows_comment = (
+            self._bare[start - 1] == " " and "//" in text[text.rfind("\n", 0, start) + 1 : start]
+        )
+        if follows_comment and not rest.lstrip(" \t").startswith(("\r", "\n")):
+            rest = text[start : member.start] + rest
         if len(before) == opening + 1 and rest.isspace():
             rest = ""
         self._load(before + rest + text[closing:])

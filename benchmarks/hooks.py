@@ -1,0 +1,80 @@
+"""How long each hook holds an agent up, on `real-home`, through the installed command."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from agentvault import Memory
+from benchmarks import datasets
+from benchmarks.scratch import COMMAND, scratch_home
+from benchmarks.stopwatch import measure
+from benchmarks.tables import table
+
+_WARM_ROUNDS, _COLD_ROUNDS = 21, 5
+_EVENTS: dict[str, dict[str, object]] = {
+    "SessionStart": {"source": "startup"},
+    "SubagentStart": {"agent_id": "helper"},
+    "Stop": {},
+    "PreCompact": {},
+}
+
+
+def _seconds(command: list[str], event: object = None) -> float:
+    started = time.perf_counter()
+    done = subprocess.run(command, input=json.dumps(event).encode(), capture_output=True, check=True)
+    if done.stderr:
+        raise RuntimeError(done.stderr)
+    return time.perf_counter() - started
+
+
+def _busiest_project(home: Path) -> Path:
+    """A clone of it, with some notes, so that the hooks have something to say."""
+    folder = home / "work"
+    for arguments in (["init", folder], ["-C", folder, "remote", "add", "origin", datasets.BUSIEST_REMOTE]):
+        subprocess.run([shutil.which("git") or "git", *arguments], check=True, capture_output=True)
+    memory = Memory(cwd=folder)
+    for number in range(10):
+        memory.capture(
+            title=f"Rule {number}: keep `part{number}.go` free of globals", type="constraint", force=True
+        )
+        memory.todo.add(f"Split part {number}")
+    return folder
+
+
+def hooks(data: Path, limit: int | None) -> str:
+    rows: list[list[str | float]] = []
+    with scratch_home() as home:
+        datasets.unpack_real_home(data, home)
+        folder, daemon = _busiest_project(home), Memory().daemon
+        for command in ("ingest", "embed"):
+            measure(COMMAND, command)
+        del os.environ["AGENTVAULT_NO_DAEMON"]
+        try:
+            for name, fields in _EVENTS.items():
+                cold, warm, bare = [], [], []
+                hook = [str(COMMAND), "hook", "claude-code"]
+                events = (
+                    {"hook_event_name": name, "session_id": f"{name}-{number}", "cwd": str(folder), **fields}
+                    for number in range(_COLD_ROUNDS + _WARM_ROUNDS)
+                )
+                for _ in range(min(limit or _COLD_ROUNDS, _COLD_ROUNDS)):
+                    daemon.stop()
+                    cold.append(_seconds(hook, next(events)))
+                    while not daemon.status().running:  # The hook has started one.
+                        time.sleep(0.1)
+                measure(COMMAND, "search", "warm up")
+                time.sleep(3)
+                for _ in range(min(limit or _WARM_ROUNDS, _WARM_ROUNDS)):
+                    bare.append(_seconds([sys.executable, "-c", "pass"]))
+                    warm.append(_seconds(hook, next(events)))
+                times = [1000 * median(each) for each in (bare, warm, cold)]
+                rows.append([f"`{name}`", *times[:2], times[1] / times[0], times[2]])
+        finally:
+            daemon.stop()
+    heads = ["Event", "Bare Python (ms)", "Warm (ms)", "Ratio", "No daemon (ms)"]
+    return table("Hooks", "Medians, from the start of the process to its end.", heads, rows)

@@ -1,0 +1,98 @@
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentvault.clients.jsonc import JsonDocument
+from agentvault.clients.toml import TomlDocument
+
+AWKWARD = st.sampled_from(["", "//", "/*", "*/", ",]", ",}", '"', "\\", "é東", "\n", "a"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | AWKWARD,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(AWKWARD, inner, max_size=3),
+    max_leaves=8,
+)
+GAPS = st.sampled_from(["", " ", "\n  ", "\n\t", ' // "a", ]\n', " /* }, */ ", "\n\n"])
+
+
+def written(value, draw):
+    if not isinstance(value, dict | list) or not value:
+        return json.dumps(value)
+    members = (
+        [f"{json.dumps(key)}:{draw(GAPS)}{written(each, draw)}" for key, each in value.items()]
+        if isinstance(value, dict)
+        else [written(each, draw) for each in value]
+    )
+    inside = (
+        ",".join(draw(GAPS) + member for member in members) + draw(st.sampled_from(["", ","])) + draw(GAPS)
+    )
+    return f"{{{inside}}}" if isinstance(value, dict) else f"[{inside}]"
+
+
+def containers(value, keys=()):
+    if isinstance(value, dict | list):
+        yield keys, value
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from containers(each, (*keys, key))
+
+
+@given(st.dictionaries(AWKWARD, VALUES, max_size=4), VALUES, st.sampled_from(["\n", "\r\n"]), st.data())
+def test_adding_to_json_changes_nothing_else_and_removing_undoes_it(value, new, newline, data):
+    text = (written(value, data.draw) + "\n").replace("\n", newline)
+    document, value = JsonDocument(text), json.loads(json.dumps(value))
+    assert document.value == value
+    keys, container = data.draw(st.sampled_from(list(containers(value))))
+    key = "ours" if isinstance(container, dict) else len(container)
+    container.append(new) if isinstance(container, list) else container.update(ours=new)
+    document.put((*keys, key), new)
+    assert document.value == value
+    document.remove((*keys, key))
+    assert document.text == text
+
+
+@given(st.dictionaries(AWKWARD, VALUES, min_size=1, max_size=4), st.data())
+def test_any_member_can_be_removed_from_json(value, data):
+    document, value = JsonDocument(written(value, data.draw)), json.loads(json.dumps(value))
+    keys, container = data.draw(st.sampled_from([each for each in containers(value) if each[1]]))
+    key = data.draw(
+        st.sampled_from(list(container if isinstance(container, dict) else range(len(container))))
+    )
+    del container[key]
+    document.remove((*keys, key))
+    assert document.value == value
+
+
+@pytest.mark.parametrize("text", ["[]", '{"a": 1', '{"a": 1} /*', "{'a': 1}", '{"a": "' + "\\" * 100_001])
+def test_what_is_not_a_json_object_is_refused(text):
+    with pytest.raises(ValueError, match=r"JSON object|line 1"):
+        JsonDocument(text)
+
+
+TOML = st.lists(
+    st.sampled_from(
+        [
+            "# a comment",
+            '[mcp_servers.other]\ncommand = "x"  # why',
+            "[mcp_servers]",
+            '[projects."/a/b"]\nlist = [\n  [1],\n]',
+            '[text]\nlong = """\n[elsewhere]\n"""\n',
+        ]
+    ),
+    unique=True,
+)
+
+
+@given(TOML, st.sampled_from(["", "\n"]), st.sampled_from(["\n", "\r\n"]), AWKWARD)
+def test_a_toml_table_is_added_replaced_and_removed_without_a_trace(blocks, ending, newline, word):
+    text = ("\n".join(blocks) + ending).replace("\n", newline)
+    document, keys = TomlDocument(text), ("mcp_servers", "ours")
+    for value in (
+        {"command": "old", "env": {"A": "b"}},
+        {"command": word, "args": [word], "env": {"A": word}},
+    ):
+        document.put(keys, value)
+        assert tomllib.loads(document.text)["mcp_servers"]["ours"] == value
+    document.remove(keys)
+    assert document.text == text

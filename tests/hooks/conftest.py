@@ -1,0 +1,38 @@
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.making import COMMAND, configure, repository
+
+
+@pytest.fixture
+def shop(home, monkeypatch):
+    configure('[search]\nmodel = ""')
+    monkeypatch.chdir(folder := repository(home / "shop"))
+    return folder
+
+
+def call_hook(*arguments, data, env=None):
+    done = subprocess.run(
+        [*COMMAND, "hook", *arguments], input=data, capture_output=True, env=os.environ | (env or {})
+    )
+    assert done.returncode == 0
+    return done
+
+
+@pytest.fixture
+def hook(shop):
+    """Sends an event, and returns what the model would be told."""
+
+    def hook(event, client="claude-code", **fields):
+        sent = {"hook_event_name": event, "session_id": "now", "cwd": str(shop)} | fields
+        done = call_hook(client, data=json.dumps(sent).encode())
+        assert not done.stderr
+        reply = json.loads(done.stdout or "{}")
+        return reply.get("additional_context") or reply.get("hookSpecificOutput", {}).get(
+            "additionalContext", ""
+        )
+
+    return hook
