@@ -24,7 +24,7 @@ THEIRS = {
 }\r
 """,
     ".codex/config.toml": '# Mine.\nmodel = "x"\n\n[mcp_servers.other]\ncommand = "other"  # why\n',
-    ".config/opencode/opencode.jsonc": '{\n    "mcp": {\n        "other": {"type": "remote"} // Mine.\n    }\n}\n',
+    ".config/opencode/opencode.jsonc": '{\n    "mcp": {\n        "other": {} // Mine.\n    }\n}\n',
     ".pi/agent/mcp.json": "{\n}\n",
     ".gemini/settings.json": '{"theme":"dark"}',
     ".cursor/hooks.json": '{"version": 1}',
