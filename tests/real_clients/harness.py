@@ -1,0 +1,156 @@
+"""A scratch machine on which the product and the real clients run, each time inside the rig."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+PROJECT = "/home/dev/work/shop"
+CART = "def total(prices):\n    return sum(prices) + 1\n"
+_RIG = Path(__file__).parent / "rig" / "run_client.py"
+# Fixed before any test changes the working folder.
+_CLIENTS = Path(os.environ.get("REAL_CLIENTS", "")).resolve()
+_COMMAND = Path(os.environ.get("REAL_AGENTVAULT") or Path(sys.executable).with_name("agentvault")).absolute()
+
+needs_clients = pytest.mark.skipif(
+    not os.environ.get("REAL_CLIENTS"),
+    reason="REAL_CLIENTS must name a folder made by tests/real_clients/install.sh",
+)
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+def _script(out, turns):
+    script = {"turns": [{"when": key, "steps": steps} for key, steps in turns.items()], "default": "OK"}
+    (out / "script.json").write_text(json.dumps(script), "utf-8")
+    return out / "script.json"
+
+
+def _requests(out):
+    log = map(json.loads, (out / "requests.jsonl").read_text("utf-8").splitlines())
+    return ["\n".join(_strings(each["body"])) for each in log if each["reply"] not in (None, {"text": "OK"})]
+
+
+@contextmanager
+def _talking(command):
+    """Gives a function that sends a line of JSON, and waits for one in which `key` has `value`."""
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+
+        def ask(message, key, value):
+            process.stdin.write(json.dumps(message) + "\n")
+            process.stdin.flush()
+            return next(each for each in map(json.loads, process.stdout) if each.get(key) == value)
+
+        yield ask
+        process.communicate()
+
+
+@dataclass(frozen=True)
+class Run:
+    stdout: str
+    stderr: str
+    requests: list[str]  # All the text of each request that the script answered: no titles or summaries.
+
+
+class Machine:
+    """A home with every client on its PATH, and a git project that holds `src/cart.py`."""
+
+    def __init__(self, folder):
+        for path in (_CLIENTS / "node/bin/node", _CLIENTS / "one", _COMMAND, _COMMAND.with_name("python")):
+            if path.resolve().is_relative_to("/home"):
+                pytest.fail(f"The rig hides /home, and so {path}. See tests/real_clients/README.md.")
+        self.folder, self.home, self.project = folder, folder / "home", folder / "shop"
+        self._runs = 0
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        for path, text in {
+            self.project / "src/cart.py": CART,
+            self.home / ".local/share/agentvault/config.toml": '[search]\nmodel = ""\n',
+            # Without these two, OpenCode 1 waits over a minute for npm before it loads any plugin.
+            self.home / ".config/opencode/node_modules/.keep": "",
+            self.home / ".config/opencode/package-lock.json": json.dumps(lock),
+        }.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")
+        env = {"PATH": os.environ["PATH"], "HOME": str(self.home)}
+        subprocess.run(["git", "init", "-q", self.project], env=env, check=True)
+
+    def _rig(self, program, folder="one"):
+        """The start of a command line, and the folder in which that run leaves its files."""
+        self._runs += 1
+        out = self.folder / f"{self._runs}-{program}"
+        out.mkdir()
+        # A client must find us by what the installer wrote, and not on the PATH.
+        first = _COMMAND.parent if program == "agentvault" else _CLIENTS / folder / "node_modules/.bin"
+        path = f"{first}:{_CLIENTS}/one/node_modules/.bin:{_CLIENTS}/node/bin:/usr/bin:/bin"
+        places = ["--home", self.home, "--project", self.project, "--out", out, "--path", path]
+        return [sys.executable, "-B", _RIG, program, *places, "--env", "ORT_DISABLE_TELEMETRY=1"], out
+
+    def _finish(self, command, out, check=True):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
+        (out / "output.txt").write_text(done.stdout + done.stderr, "utf-8")
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done
+
+    def vault(self, *arguments, check=True):
+        """Run `agentvault` in the project, and give its output. A daemon would end with the run."""
+        rig, out = self._rig("agentvault")
+        return self._finish([*rig, "--env", "AGENTVAULT_NO_DAEMON=1", "--", *arguments], out, check).stdout
+
+    def run(self, client, prompt, steps=(), *, options=(), when=None, turns=None):
+        """One turn. The model plays `steps` once a user's message holds `when`, by default the prompt.
+
+        `turns` has the steps for other phrases, such as a subagent's prompt.
+        """
+        rig, out = self._rig(client.program, client.folder)
+        script = _script(out, {when or prompt: steps, **(turns or {})})
+        done = self._finish([*rig, "--script", script, "--prompt", prompt, "--", *options], out)
+        return Run(done.stdout, done.stderr, _requests(out))
+
+    def talk_to_claude(self, turns):
+        """Several prompts, each with its steps, in one process. `--continue` would be a start of its own."""
+        rig, out = self._rig("claude")
+        streams = ["-p", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
+        with _talking([*rig, "--script", _script(out, turns), "--", *streams]) as ask:
+            for prompt in turns:
+                ask({"type": "user", "message": {"role": "user", "content": prompt}}, "type", "result")
+        return _requests(out)
+
+    def trust_codex_hooks(self):
+        """Make the calls that Codex's own dialog makes."""
+        with _talking([*self._rig("codex")[0], "--", "app-server"]) as ask:
+
+            def call(method, **params):
+                return ask({"id": method, "method": method, "params": params}, "id", method)["result"]
+
+            call("initialize", clientInfo={"name": "test", "version": "0"})
+            hooks = call("hooks/list", cwds=[PROJECT])["data"][0]["hooks"]
+            state = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+            edit = {"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
+            call("config/batchWrite", edits=[edit])
+
+    def set_up(self, *clients):
+        """All that a user does."""
+        self.vault("init", "--yes")
+        if any(client.program == "codex" for client in clients):
+            self.trust_codex_hooks()
+        return self
+
+    def history(self, client, phrase):
+        """The whole of the session in which search finds `phrase`."""
+        found = json.loads(self.vault("search", f'"{phrase}"', "--source", client.source, "--json"))
+        refs = [each["ref"] for each in found["matches"]]
+        assert refs, f"Search does not find {phrase!r}."
+        return self.vault("read", refs[0].partition("#")[0], "--full", "--max-chars", "50000")

@@ -1,0 +1,11 @@
+#!/bin/bash
+# install.sh FOLDER: the clients that these tests run. It needs npm, and Node 22.19 or newer.
+set -euo pipefail
+folder=${1:?Name a folder outside /home.}
+mkdir -p "$folder"/{one,two,node/bin}
+# The tests run with a PATH of their own.
+[ -e "$folder/node/bin/node" ] || ln -s "$(node -p process.execPath)" "$folder/node/bin/node"
+npm install --prefix "$folder/one" --save-exact @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
+  opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.10.0 @google/gemini-cli@0.72.0
+# Both versions of OpenCode are called `opencode`.
+npm install --prefix "$folder/two" --save-exact @opencode/cli@2.2.5
