@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentvault.history.decisions import MAX_LENGTH, find_decisions
+from agentvault.history.decisions import find_decisions, has_reason
+from agentvault.history.prose import MAX_LENGTH
 
 
 @pytest.mark.parametrize("role", ["user", "assistant"])
@@ -23,6 +24,16 @@ from agentvault.history.decisions import MAX_LENGTH, find_decisions
         "I deliberately left retries out of the client.",
         "Decision: sessions expire after one hour.",
         "The fix is to lock the row instead of the table.",
+        "We decided to keep prices in integer cents.",
+        "We decided that invoices are immutable.",
+        "We agreed to squash commits on merge.",
+        "Let's use Postgres instead of MySQL.",
+        "Switching to pnpm.",
+        "Tokio was chosen over async-std for its ecosystem.",
+        "I avoided pickle on purpose, since the cache is shared.",
+        "I put the limit in the gateway rather than each service so that it holds everywhere.",
+        "I'll set the default timeout to 30 seconds.",
+        "We won't support Internet Explorer.",
     ],
 )
 def test_a_decision_is_picked_out_of_its_paragraph(sentence, role):
@@ -38,6 +49,8 @@ def test_a_decision_is_picked_out_of_its_paragraph(sentence, role):
         "let's drop the cache layer",
         "Never use floats for money.",
         "I prefer small commits.",
+        "Change of plan: thumbnails are rendered on upload.",
+        "We renamed the package to ledgerkit.",
     ],
 )
 def test_an_order_is_a_decision_only_when_the_user_gives_it(order):
@@ -78,6 +91,70 @@ def test_an_order_is_a_decision_only_when_the_user_gives_it(order):
 )
 def test_what_only_sounds_like_a_decision_is_left_out(text):
     assert find_decisions(text, "assistant") == []
+
+
+@pytest.mark.parametrize("role", ["user", "assistant"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Let's go with option 2.",
+        "let's go with B",
+        "Use that instead.",
+        "We decided to keep it.",
+        "We decided against that.",
+        "I'll go with your suggestion.",
+        "I went with the simpler approach.",
+        "I prefer the second one.",
+        "Let's keep it simple.",
+        "We've deliberately left that out.",
+        "I'm keeping the patch narrow rather than rewriting everything.",
+    ],
+)
+def test_a_choice_that_names_nothing_is_left_out(text, role):
+    assert find_decisions(text, role) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "role"),
+    [
+        ("let's remove that line", "user"),
+        ("Let's move the helper to the bottom.", "user"),
+        ("let's drop the comment in the header", "user"),
+        ("Let's keep working on the parser.", "user"),
+        ("ok, let's switch to the release branch", "user"),
+        ("I'll use my laptop for the demo.", "user"),
+        ("I'm switching to a narrower search.", "assistant"),
+        ("I'll use Python instead since jq isn't installed.", "assistant"),
+        ("I'll use the existing helper instead of writing a new one.", "assistant"),
+        ("I decided to take a look at the config.", "assistant"),
+        ("I'll use a heredoc instead:", "assistant"),
+        ("I'm using the release skill because the task is a release.", "assistant"),
+        ("I accidentally used tabs instead of spaces.", "assistant"),
+        ("I deliberately left the lock file untouched.", "assistant"),
+        ("The cleanest fix is to lock the row instead of the table.", "assistant"),
+    ],
+)
+def test_chores_steps_and_proposals_are_left_out(text, role):
+    assert find_decisions(text, role) == []
+
+
+@pytest.mark.parametrize(
+    ("decision", "expected"),
+    [
+        ("We chose Vite over webpack because it starts faster.", True),
+        ("I chose SQLite over DuckDB for its locking.", True),
+        ("We chose SQLite. That way no server runs.", True),
+        ("We went with cursors to keep pages stable.", True),
+        ("We decided to use cents to avoid rounding errors.", True),
+        ("Switching to pnpm, which keeps installs small.", True),
+        ("We decided to keep prices in integer cents.", False),
+        ("We decided to avoid globals.", False),
+        ("Let's use Postgres instead of MySQL", False),
+        ("We chose Vite for the dashboard.", False),
+    ],
+)
+def test_a_reason_is_more_than_an_alternative(decision, expected):
+    assert has_reason(decision) is expected
 
 
 def test_prose_after_a_code_block_is_read():

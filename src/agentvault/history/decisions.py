@@ -1,7 +1,7 @@
 """Finds the sentences of a message that state a decision.
 
 A cheap search for cue words picks the few lines worth reading. A sentence on such a line counts if it has
-one of the forms below, and is no question, condition, offer or passing step.
+one of the forms below, names what was chosen, and is no question, condition, offer, chore or passing step.
 """
 
 import re
@@ -12,18 +12,20 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-MAX_LENGTH = 300
+from agentvault.history.prose import fences, is_prose, normal, own_words, sentences, shortened
+
 # Longer lines are pasted data, and nobody states a decision in them.
 _MAX_LINE = 4000
 
 
 class _Form(NamedTuple):
-    """A way to state a decision. `pattern` is tried on lower-cased sentences that hold a cue."""
+    """A way to state a decision. `pattern` is tried on lower-cased sentences, and ends before the choice."""
 
     cues: str  # Plain strings between bars, like `needs`.
     pattern: str
     needs: str = ""  # One of these must be there too, where the pattern alone could be a passing step.
     role: str = ""
+    firm: bool = False  # From a user this is a convention, even when it is about a chore.
 
 
 def _endings(words: str, endings: str) -> str:
@@ -31,99 +33,166 @@ def _endings(words: str, endings: str) -> str:
 
 
 _CONTRAST = "instead|rather than|in favor of|in favour of|, not "
-_GROUNDS = f"{_CONTRAST}|because|since |to avoid|from now on|going forward"
+_STANDING = "from now on|going forward"
+_GROUNDS = f"{_CONTRAST}|because|since |to avoid|{_STANDING}"
 # The start of a clause whose subject, the speaker, is left out.
 _OPENING = r"(?:^|[:;—–] | - )(?:(?:ok|okay|yes|yeah|no|so|then|but|and|actually|please|just|now)[,.]? )*"
 _ADVERBS = r"(?:(?:\w+ly|also|just|now|then|still|already|therefore|instead|both|all) ){0,2}"
 _I_DID = rf"\b(?:i|we|the user|the team)(?:'ve| have| has| had)? {_ADVERBS}"
 _DID = rf"(?:{_I_DID}|{_OPENING})"
 _WILL = rf"\b(?:(?:i|we)(?:'ll| will|(?:'m|'re| am| are) going to)|let'?s) {_ADVERBS}"
+_WE_WILL = rf"\b(?:we(?:'ll| will|(?:'re| are) going to)|let'?s) {_ADVERBS}"
 _I_AM = rf"(?<!since )(?<!because )(?<!that )\b(?:i'm|i am|we're|we are) {_ADVERBS}"
 _DOING = rf"(?:{_I_AM}|{_OPENING})"
-_CHOOSE = r"(?:use|keep|switch|move|store|adopt|drop|remove|replace|make|leave|put|rename|treat|rely)\b"
+# Verbs of editing, such as remove, move and make, are left out: they mostly order a chore.
+_CHOOSE = r"(?:use|keep(?! \w+ing\b)|switch|store|adopt|drop|replace|treat|rely on|default to) "
+_BUILT = "used|kept|stored|implemented|modeled|modelled|pinned|treated|extracted|exposed|put|made|built"
+_EXPLAINED = r"(?=.{1,200}\b(?:because|since|so|to avoid) )"
+_FROM = r"(?=(?:\S+ ){0,6}?to )(?!back |over to )"
 
 _FORMS = (
-    _Form("decided|opted|settled on", _DID + r"(?:decided|opted (?:to|for|against|not)|settled on) \S"),
-    _Form("agreed", _I_DID + r"agreed (?:to|on|that) "),
-    _Form("been decided|was decided", r"\bit (?:was|has been) decided (?:to|that)\b"),
-    _Form("chose|went with|gone with", _DID + r"(?:chose|(?<=ve )chosen|went with|gone with) \S"),
-    _Form("picked|was chosen", rf"(?:{_DID}picked|\bwas chosen) ", f" over |{_GROUNDS}"),
-    _Form("decision:|decision*|decision made|decision —", r"^(?:\w+ )?decision(?: made)?(?::| —) \S+ \S"),
-    _Form("decision is|decision was", r"\b(?:the|our|my) (?:\w+ )?decision (?:is|was) to\b"),
+    _Form(
+        "decided|opted|settled on",
+        _DID + r"(?:decided(?: that| on| against)?|opted (?:for|against|(?=to |not ))|settled on) ?\b",
+        firm=True,
+    ),
+    _Form("agreed", _I_DID + r"agreed (?:to|on|that) ", firm=True),
+    _Form("been decided|was decided", r"\bit (?:was|has been) decided (?:to|that) ", firm=True),
+    # "The user chose" is followed by the label of a menu item, which means little without its question.
+    _Form("chose|went with|gone with", _DID + r"(?<!user )(?:chose|(?<=ve )chosen|went with|gone with) "),
+    _Form("picked", rf"{_DID}picked (?!up )", f" over |{_GROUNDS}"),
+    _Form("was chosen", r"^(?=(?:\S+ ){1,6}was chosen )", f" over |{_GROUNDS}"),
+    _Form(
+        _endings("decision|decisions", ":|*| made| —"),
+        r"^(?!(?:one|open|your|next|no) )(?:\w+ )?decision(?:s? made)?(?::| —) (?=\S+ \S)",
+        firm=True,
+    ),
+    _Form("decision is|decision was", r"\b(?:the|our|my) (?:\w+ )?decision (?:is|was) to ", firm=True),
     _Form(
         "go with|go for|stick |settle on|standardi",
-        _WILL + r"(?:go|stick|settle|standardi[sz]e) (?:with|for|on|(?<=stick )to) ",
+        _WILL + r"(?:go|stick|settle|standardi[sz]e) (?:with|for|(?<!go )on|(?<=stick )to) ",
     ),
     _Form("going with|sticking ", _DOING + r"(?:going with|sticking (?:with|to)) "),
-    _Form("switched|migrated", _DID + r"(?:switched|migrated) (?:\S+ ){0,6}?to "),
+    _Form("switched|migrated", rf"{_I_DID}(?:switched|migrated) {_FROM}"),
+    _Form("switched|migrated", r"^(?:switched|migrated) (?=to |from (?:\S+ ){1,4}to )"),
+    # A tool has a name. "Switching to a narrower search" and "to reading the log" are ways of working.
     _Form(
-        "switch |switching|migrate ", rf"(?:{_DOING}switching|{_WILL}(?:switch|migrate)) (?:\S+ ){{0,6}}?to "
+        "switch |switching|migrate ",
+        rf"(?:{_DOING}switching|{_WILL}(?:switch|migrate)) "
+        r"(?=to (?!(?:an?|the|\w+ing) )|(?:\S+ ){0,3}?from (?:\S+ ){1,4}to )",
     ),
-    _Form("'ll |i will|we will|going to|let's", _WILL + _CHOOSE, _GROUNDS),
+    _Form("we'll |we will|going to|let's", _WE_WILL + _CHOOSE, _GROUNDS),
+    # "I'll use X instead" is mostly a way around an obstacle.
+    _Form("i'll |i will|going to", _WILL + _CHOOSE + _EXPLAINED, "rather than|instead of"),
     _Form(
-        "i'm |i am |we're |we are ",
-        _I_AM + r"(?:using|keeping|leaving|making|(?:re)?moving|dropping|replacing|treating|storing) ",
+        "keeping |storing |treating |dropping |re using ",
+        _I_AM + r"(?:keeping|storing|treating|dropping|(?<=re )using) ",
         f"{_CONTRAST}|because",
     ),
     _Form(
-        "used |kept |left |made |moved |dropped |replaced |changed |implemented ",
-        _I_DID + r"(?:used|kept|left|made|(?:re)?moved|dropped|replaced|changed|implemented) ",
-        f"{_CONTRAST}|because|to avoid|on purpose",
+        "used |kept |stored |dropped |replaced |implemented ",
+        _I_DID + r"(?:used|kept|stored|dropped|replaced|implemented) ",
+        "rather than|instead of|in favor of|in favour of",
+    ),
+    _Form("kept |pinned ", _I_DID + r"(?:kept|pinned) ", "because|to avoid"),
+    # Any piece of work is a decision when it comes with both an alternative and a reason.
+    _Form(
+        _endings(_BUILT, " "),
+        rf"{_I_DID}(?:{_BUILT}) {_EXPLAINED}",
+        "rather than|instead of",
     ),
     _Form(
-        "deliberately|intentionally",
-        r"(?:^|[,:;—] |\b(?:and|but|so) )(?:i|we)(?:'m|'re|'ve)? (?:deliberately|intentionally) \w",
+        "deliberately|intentionally|on purpose",
+        r"(?:^|[,:;—] |\b(?:and|but|so) )(?:i|we)(?:'ve)? "
+        r"(?:(?:deliberately|intentionally) |(?=(?:\S+ ){2,8}(?:on purpose|deliberately|intentionally)))"
+        r"(?:left|kept|keep|avoid(?:ed)?|omit(?:ted)?|excluded?|used?|(?:did|do)(?: not|n't) \w+) ",
     ),
     _Form(
         _endings("fix|solution|approach|plan", ":|*| is to| was to"),
-        r"^(?:so )?(?:the|my|our) (?:\w+ )?(?:fix|solution|approach|plan)(?::| is to| was to) ",
+        r"^(?:so )?(?:the|my|our) (?:fix|solution|approach|plan)(?::| is to| was to) ",
         _CONTRAST,
+    ),
+    _Form(
+        "the default",
+        rf"(?:{_WILL}(?:set|make|change|keep)|{_I_DID}(?:set|made|changed|kept)) "
+        r"(?=the default (?:\S+ ){0,3}(?:to|at) |(?:\S+ ){1,4}the default\b(?! \w))",
+    ),
+    _Form(
+        "support",
+        r"\bwe(?: won't| will not|'re not going to| are not going to|'ll only| will only) support "
+        r"|\b(?:we're|we are) dropping support for ",
     ),
     # What a user orders is decided.
     _Form("go with|stick with", _OPENING + r"(?:go|stick) with ", role="user"),
+    _Form(_CONTRAST, rf"(?:{_OPENING}|\bwe should ){_ADVERBS}{_CHOOSE}", role="user"),
     _Form(
-        f"{_CONTRAST}|from now on|going forward",
-        rf"(?:{_OPENING}|\bwe should |(?:now on|forward),? ){_ADVERBS}{_CHOOSE}",
+        _STANDING,
+        rf"(?:{_OPENING}|\bwe should |(?:now on|forward),? (?:we )?){_ADVERBS}{_CHOOSE}",
         role="user",
+        firm=True,
     ),
+    _Form("let's |lets |we'll |we will ", rf"{_WE_WILL}(?:not )?{_CHOOSE}", role="user"),
+    _Form("always use|never use", _OPENING + r"(?:we )?(?:always|never) use ", role="user", firm=True),
+    _Form("i prefer|we prefer", r"\b(?:i|we) prefer ", role="user", firm=True),
+    _Form("d prefer|d rather", r"\b(?:i|we)(?:'d| would) (?:prefer|rather) (?!you )", role="user"),
+    _Form("change of plan|change in plan", r"\bchange (?:of|in) plans?[:,] (?=(?:\S+ ){4})", role="user"),
     _Form(
-        "let's |lets |we'll |we will ",
-        rf"{_WILL}(?:not )?(?!make sure|move on|keep going){_CHOOSE}",
-        role="user",
-    ),
-    _Form("always use|never use", _OPENING + r"(?:always|never) use ", role="user"),
-    _Form(
-        "prefer|d rather",
-        r"\b(?:i|we)(?: prefer|'d prefer|'d rather| would prefer| would rather) ",
+        "renam",
+        rf"\b(?:we|we're|let's) {_ADVERBS}renam(?:ed?|ing) "
+        r"(?=the (?:repo|repository|project|package|product|app|library) (?:\S+ ){0,5}to )",
         role="user",
     ),
 )
 
 # Before the form, these make it a condition, an offer or someone's report.
 _UNSETTLED = (
-    r"\b(?:if|unless|whether|once|until|when|whenever|before|maybe|perhaps|suppose|assuming|either|could"
-    r"|might|would|option \w+(?=:)|alternatively|e\.g|for example|why|how|what)\b"
+    r"\b(?:if|unless|whether|once|until|when|whenever|before|after|maybe|perhaps|suppose|assuming|either"
+    r"|could|might|would|option \w+(?=:)|alternatively|e\.g|for example|why|how|what)\b"
 )
 _OPEN = (
     r"\?\W*$|\b(?:if you|unless you|let me know|want me to|not sure|undecided|tbd|to be decided|pending"
     r"|not yet|probably|maybe|or should|(?:decided|chose|chosen) (?:on )?(?:nothing|neither|whether))\b"
 )
-# How the agent finds its way around is not a decision about the project.
-_PASSING_STEP = (
-    r"\b(?:use|using|used|to|with) (?:the |a )?(?:grep|rg|ripgrep|sed|awk|cat|ls|find|glob|\w+ tool)\b"
-    r"|\bto (?:check|see|look|inspect|read|search|find|verify|confirm|investigate|debug|explore|understand)\b"
-    r"|\b(?:to|with) (?:the |a |your )?(?:\S+ )?(?:branch|directory|folder|\w+ mode)\b|\blet me\b"
-    r"|\b(?:different|another|simpler) approach\W*$"
-    r"|\b(?:next|this|that|separate) (?:\S+ )?(?:step|pass)\b|\bfor review\b"
-    r"|\b(?:to|for) (?:verification|inspection)\b"
+# Housekeeping, which is forgotten once it is done.
+_CHORE = (
+    r"\b(?:to|with) (?:the |a |your )?(?:\S+ )?(?:branch|directory|folder|\w+ mode)\b"
     r"|\bswitch\w* (?:back )?to (?:main|master|[\w-]+/[\w-]+)(?![\w/-]|\.\w)"
-    r"|\b(?:commits|commit (?:that|it|the|messages?)|rebase|stash|cherry-pick|sed)\b"
+    r"|\b(?:commits|commit (?:that|it|the|messages?)|rebase|stash|cherry-pick|sed|amend|worktree|typos?"
+    r"|force-push|force-with-lease|untracked|unstaged|uncommitted|working tree|(?:doc )?comments?|wording"
+    r"|(?:the|this|that|these|those) (?:lines?|sentence|paragraph|bullet|heading|imports?|pr|assertions?)"
+    r"|temporar(?:y|ily)|for now|this time|for this run|by mistake|accidentally|mistakenly|incorrectly)\b"
 )
-# "Switching to X breaks Y" weighs a change, and "going with that" names nothing.
-_NO_CHOICE = (
-    r"^switching [^,;:—]*\b(?<!that )(?<!which )(?<!it )"
-    r"(?:is|would|will|breaks|means|requires|makes|gives|fixes)\b"
-    r"|\bwith (?:that|this|it)(?: \w+)?\W*$"
+# How the agent finds its way around is not a decision about the project. A colon leads into its next step.
+_PASSING_STEP = (
+    r"\b(?:use|using|used|to|with) (?:the |a )?(?:grep|rg|ripgrep|sed|awk|cat|ls|find|glob|curl|gh)\b"
+    r"|\bto (?:check|see|look|inspect|read|search|find|verify|confirm|investigate|debug|explore|understand"
+    r"|reproduce|test|run|try)\b|\b(?:let me|i'll|i will)\b.{0,200}\b(?:first|then)\b|\blet me\b|:$"
+    r"|\b(?:the|an?) \S+ (?:tool|skill)\b|\b(?:sandbox|subagents?|guessing|speculating|assuming|by hand)\b"
+    r"|\b(?:next|this|that|separate) (?:\S+ )?(?:step|pass)\b|\bfor review\b"
+    r"|\b(?:to|for) (?:verification|inspection)\b|\b(?:untouched|alone|as[ -]is|take a look|temp)\b"
+    r"|(?:n't|\bnot) (?:installed|available)\b"
+)
+# "Switching to X breaks Y" weighs a change.
+_WEIGHED = (
+    r"(?:^|[:;—–] )(?:switching|going with|sticking) [^,;:—]{0,200}\b(?<!that )(?<!which )(?<!it )"
+    r"(?:is|was|would|will|should|can|breaks|means|requires|makes|gives|fixe[sd]|adds|avoids|solves)\b"
+)
+_CHOICE_END = r",(?!\d)|[;:—]|\b(?:because|since|so|instead|rather|over|which|and|but|for|as|to avoid)\b| - "
+# These point at something said earlier, which the reader of the one sentence has not seen.
+_POINTER = (
+    r"(?:not )?(?:to (?:\w+ )??)?(?:with |on )?"
+    r"(?:it|them|that|these|those|both|mine|yours?|my"
+    r"|this(?! (?:repo|project|codebase|app|library)))(?![\w-])"
+    r"|.*\b(?:(?:option|approach|alternative|variant|solution|plan|proposal|number) #?\w\b"
+    r"|(?:first|second|third|last|other|same|(?!after|per|over|under)\w+er)"
+    r" (?:one|option|approach|way)\b|former|latter|above)"
+)
+_EMPTY_WORD = (
+    r"the|an?|to|not|of|in|on|with|at|[b-d]|\d|one|all|some|any|everything|something|things?|now|here|there"
+    r"|use|keep|do|go|make|have|be|just|simple(?:r|st)?|small(?:er)?|minimal|narrow|clean(?:er)?|new|old"
+    r"|different|another|existing|current|original|recommended|right|correct|proper|full|real|actual|scope"
+    r"|approach|option|way|plan|fix|solution|suggestion|recommendation|idea|changes?|patch|diff|edits?|review"
+    r"|version|file|code|rest|focused|defaults?"
 )
 _GIVES_REASON = (
     r"(?:because|since|the reason|reason:|rationale:|why:|that way|this way|otherwise"
@@ -131,11 +200,12 @@ _GIVES_REASON = (
     r"(?:avoid|keep|let|allow|prevent|give|make|remove|save|ensure)s?\b"
     r"|(?:it's|it is|they're|they are|that's) (?:much |far )?(?:\w+er|more|less)\b)"
 )
-_SENTENCE_END = r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)\s+"
-# Quotations, tables, diffs, comments, indented code, numbered listings and log lines.
-_NOT_PROSE = (
-    r"\s*(?:[>|$<{⎿]|//|\+|\d+[→\t]|\[?\d[\d/-]{3,}[ T:]"
-    r"|\[?(?:INFO|DEBUG|WARN|ERROR)\b|(?i:error|fatal|warning|hint):)|(?: {4}|\t)\s*+(?![-*] |\d+\. )"
+_REASON = (
+    r"\b(?:because|due to|given that|so that|in order to|for (?:its|their)|since(?! \d| v\d| then| last)"
+    r"|to (?:avoid|prevent|reduce|ensure|preserve|simplify|save)"
+    r"|for (?:\w+ )?(?:speed|safety|clarity|performance|consistency|\w+(?:bility|icity)|reasons)"
+    r"|so (?:it|they|we|the|an?|no|\w+ (?:can|can't|don't|won't|stays?|never))|as (?:it|they))\b"
+    rf"|(?:[.!;:—,]) (?:{_GIVES_REASON}|(?:which|it) (?:avoids|keeps|lets|prevents|is|only|has|needs)\b)"
 )
 
 
@@ -143,14 +213,20 @@ def find_decisions(text: str, role: str) -> list[str]:
     """The decisions that a `user` or `assistant` message states, as plain sentences in order."""
     decisions: dict[str, None] = {}
     for line, forms in _candidate_lines(text, role):
-        sentences = re.split(_SENTENCE_END, _plain(line))
-        for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True):
+        found = sentences(line)
+        for sentence, following in zip(found, [*found[1:], ""], strict=True):
             if _states_decision(sentence, forms, role):
-                has_reason = re.match(_GIVES_REASON, _normal(following)) and not following.endswith(
-                    ("?", ":")
-                )
-                decisions[_shortened(f"{sentence} {following}" if has_reason else sentence)] = None
+                explains = re.match(_GIVES_REASON, normal(following)) and not following.endswith(("?", ":"))
+                decisions[shortened(f"{sentence} {following}" if explains else sentence)] = None
     return list(decisions)
+
+
+def has_reason(decision: str) -> bool:
+    """Whether a decision from `find_decisions` says why. To name an alternative is not enough."""
+    said = normal(decision)
+    # "To keep" is the choice in "we decided to keep X", and its purpose in "we chose Y to keep X".
+    choice = re.sub(r"\b(?:decided|chose|chosen|opted|agreed|is|was|going|prefer)(?: not)? to ", "", said)
+    return bool(re.search(_REASON, choice) or " to keep " in choice)
 
 
 @cache
@@ -182,58 +258,37 @@ def _candidate_lines(text: str, role: str) -> Iterator[tuple[str, set[_Form]]]:
             tried: set[_Form] = set()
             start = text.rfind("\n", 0, position) + 1
             end = text.find("\n", position) % (len(text) + 1)
-            line = _normal(text[start:end]) if end - start <= _MAX_LINE else ""
+            line = normal(text[start:end]) if end - start <= _MAX_LINE else ""
         form = forms[index]
         if line and form not in tried:
             tried.add(form)
             if _holds(line, form.needs):
                 lines.setdefault((start, end), set()).add(form)
-    fences = _fences(text) if lines and ("```" in text or "~~~" in text) else []
+    blocks = fences(text) if lines else []
     for (start, end), cued in lines.items():
-        in_code = bisect(fences, start) % 2
-        if not in_code and not re.match(_NOT_PROSE, text[start:end]):
+        in_code = bisect(blocks, start) % 2
+        if not in_code and is_prose(text[start:end]):
             yield text[start:end], cued
 
 
-def _fences(text: str) -> list[int]:
-    """Where code blocks open and close, in turn."""
-    positions, opener = [], ""
-    for match in re.finditer(r"\n[ \t]*+(`{3,}+|~{3,}+)([^\n`]*+)(?!`)", "\n" + text):
-        if not opener or (match[1].startswith(opener) and not match[2].strip()):
-            opener = "" if opener else match[1]
-            positions.append(match.start())
-    return positions
-
-
-def _plain(line: str) -> str:
-    line = re.sub(r"^\s*(?:#+ |[-*•] (?:\[[ x]\] )?|\d+[.)] |[✅✓✔❯] ?)*", "", line)
-    # Odd parts are inline code, where stars and brackets mean themselves.
-    parts = line.split("`")
-    for index in range(0, len(parts), 2):
-        part = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", parts[index]).replace("**", "")
-        parts[index] = re.sub(r"(?<![\w*])([*_])(\w(?:[^*_]*\w)?)\1(?![\w*])", r"\2", part)
-    return " ".join("".join(parts).split())
-
-
-def _normal(sentence: str) -> str:
-    return sentence.lower().replace("’", "'")
-
-
 def _states_decision(sentence: str, forms: set[_Form], role: str) -> bool:
-    # Words in quotation marks are mentioned, not said, and those in brackets are an aside.
-    said = re.sub(r'"[^"]*"|“[^“”]*”|\([^()]*\)', "_", _normal(sentence))
-    for form in forms:
-        if not _holds(said, form.cues) or not _holds(said, form.needs):
-            continue
-        match = re.search(form.pattern, said)
-        if match and not re.search(_UNSETTLED, said[: match.start() + 1]):
-            is_step = role != "user" and re.search(_PASSING_STEP, said)
-            return not (is_step or re.search(_OPEN, said) or re.search(_NO_CHOICE, said))
-    return False
+    said = own_words(sentence)
+    return any(_has_form(said, form, role) for form in forms) and not (
+        re.search(_OPEN, said)
+        or re.search(_WEIGHED, said)
+        or (role != "user" and re.search(_PASSING_STEP, said))
+    )
 
 
-def _shortened(sentence: str) -> str:
-    sentence = sentence.rstrip(": ")
-    if len(sentence) <= MAX_LENGTH:
-        return sentence
-    return sentence[: MAX_LENGTH - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+def _has_form(said: str, form: _Form, role: str) -> bool:
+    match = _holds(said, form.cues) and _holds(said, form.needs) and re.search(form.pattern, said)
+    if not match or re.search(_UNSETTLED, said[: match.start() + 1]):
+        return False
+    is_convention = form.firm and (role == "user" or match[0].startswith("we"))
+    return _names_choice(said[match.end() :]) and (is_convention or not re.search(_CHORE, said))
+
+
+def _names_choice(rest: str) -> bool:
+    choice = re.split(_CHOICE_END, rest, maxsplit=1)[0]
+    words = re.findall(r"[\w+#]+", choice)
+    return not re.match(_POINTER, choice) and not all(re.fullmatch(_EMPTY_WORD, word) for word in words)

@@ -1,0 +1,59 @@
+"""Reads the prose of a message as plain sentences, apart from the code and logs pasted into it."""
+
+import re
+
+MAX_LENGTH = 300
+
+_SENTENCE_END = r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\betc\.)\s+"
+# Quotations, tables, diffs, comments, indented code, numbered listings and log lines.
+_NOT_PROSE = (
+    r"\s*(?:[>|$<{⎿]|//|\+|\d+[→\t]|\[?\d[\d/-]{3,}[ T:]"
+    r"|\[?(?:INFO|DEBUG|WARN|ERROR)\b|(?i:error|fatal|warning|hint):)|(?: {4}|\t)\s*+(?![-*] |\d+\. )"
+)
+
+
+def is_prose(line: str) -> bool:
+    return not re.match(_NOT_PROSE, line)
+
+
+def fences(text: str) -> list[int]:
+    """Where code blocks open and close, in turn."""
+    if "```" not in text and "~~~" not in text:
+        return []
+    positions, opener = [], ""
+    for match in re.finditer(r"\n[ \t]*+(`{3,}+|~{3,}+)([^\n`]*+)(?!`)", "\n" + text):
+        if not opener or (match[1].startswith(opener) and not match[2].strip()):
+            opener = "" if opener else match[1]
+            positions.append(match.start())
+    return positions
+
+
+def sentences(line: str) -> list[str]:
+    """The sentences of one line, without their Markdown."""
+    return re.split(_SENTENCE_END, _plain(line))
+
+
+def normal(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
+def own_words(sentence: str) -> str:
+    """In lower case, with `_` for quotations, which are mentioned and not said, and for asides."""
+    return re.sub(r'"[^"]*"|“[^“”]*”|\([^()]*\)', "_", normal(sentence))
+
+
+def shortened(sentence: str) -> str:
+    sentence = sentence.rstrip(": ")
+    if len(sentence) <= MAX_LENGTH:
+        return sentence
+    return sentence[: MAX_LENGTH - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+
+
+def _plain(line: str) -> str:
+    line = re.sub(r"^\s*(?:#+ |[-*•] (?:\[[ x]\] )?|\d+[.)] |[✅✓✔❯] ?)*", "", line)
+    # Odd parts are inline code, where stars and brackets mean themselves.
+    parts = line.split("`")
+    for index in range(0, len(parts), 2):
+        part = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", parts[index]).replace("**", "")
+        parts[index] = re.sub(r"(?<![\w*])([*_])(\w(?:[^*_]*\w)?)\1(?![\w*])", r"\2", part)
+    return " ".join("".join(parts).split())
