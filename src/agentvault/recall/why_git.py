@@ -1,0 +1,114 @@
+"""Running git to read a repository that may be a stranger's: it writes nothing and starts no program."""
+
+import codecs
+import os
+import shutil
+import subprocess
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, cast
+
+from agentvault.core.errors import InvalidInput, VaultError
+from agentvault.core.machine import Machine
+from agentvault.core.untrusted import one_line
+
+SECONDS = 20
+MOST_BYTES = 16_000_000
+_OPTIONS = ("--no-pager", "--no-optional-locks", "--literal-pathspecs")
+_SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "core.quotePath=true")
+# Of git's own variables only those for its settings pass. The others could point it at another repository.
+_PASSED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_CEILING_DIRECTORIES")
+_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
+
+
+class GitFailed(VaultError):
+    """Git ran, and refused."""
+
+
+def unquoted(name: bytes) -> str:
+    """A file name as git prints it: in C's quotes if it is unusual."""
+    return os.fsdecode(codecs.escape_decode(name[1:-1])[0] if name.startswith(b'"') else name)
+
+
+@dataclass(frozen=True)
+class Git:
+    machine: Machine
+    program: str
+    root: Path
+    settings: tuple[str, ...] = _SETTINGS
+
+    @classmethod
+    def at(cls, machine: Machine, folder: Path) -> "Git":
+        folders = filter(os.path.isabs, machine.env.get("PATH", os.defpath).split(os.pathsep))
+        program = shutil.which("git", path=os.pathsep.join(folders))
+        if program is None or not os.path.isabs(program):
+            raise VaultError("`why` needs git, which is not on the PATH. Install it.")
+        git = cls(machine, program, folder)
+        try:
+            root = os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n"))
+        except GitFailed as error:
+            if "not a git repository" not in str(error) and "work tree" not in str(error):
+                raise
+            raise InvalidInput(
+                f"{folder} is not in a git repository. Run `why` in one, or try `sessions --file PATH`."
+            ) from None
+        return replace(git, root=Path(os.path.realpath(root)))
+
+    def without_filters(self) -> "Git":
+        """To compare a working file, git would pass it through the filter that its attributes name."""
+        keys = map(os.fsdecode, self.run("config", "--list", "--name-only", "-z").split(b"\0"))
+        filters = sorted({key.rpartition(".")[0] for key in keys if key.startswith("filter.")})
+        if any("=" in name for name in filters):
+            raise InvalidInput("A git filter has `=` in its name, so it cannot be turned off. Rename it.")
+        off = [f"{name}.{key}" for name in filters for key in ("clean=", "process=", "required=false")]
+        return replace(self, settings=(*self.settings, *off))
+
+    def run(self, *arguments: str, given: Sequence[bytes] = ()) -> bytes:
+        """The output, which is cut at `MOST_BYTES`. `given` are lines for standard input."""
+        env = {k: v for k, v in self.machine.env.items() if not k.startswith("GIT_") or k in _PASSED}
+        settings = [word for setting in self.settings for word in ("-c", setting)]
+        pipe, late = subprocess.PIPE, threading.Event()
+        with subprocess.Popen(
+            [self.program, *_OPTIONS, *settings, *arguments],
+            bufsize=0,
+            cwd=self.root,
+            env=env | _VARIABLES,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+        ) as process:
+            stdin, stdout, stderr = cast("list[IO[bytes]]", [process.stdin, process.stdout, process.stderr])
+
+            def feed() -> None:
+                try:
+                    with stdin:
+                        for line in given:
+                            stdin.write(line + b"\n")
+                except OSError:
+                    pass  # It has ended, and its exit code tells why.
+
+            def stop() -> None:
+                late.set()
+                process.kill()
+
+            timer, feeder = threading.Timer(SECONDS, stop), threading.Thread(target=feed)
+            timer.start()
+            feeder.start()
+            output = bytearray()
+            try:
+                while len(output) < MOST_BYTES and (chunk := stdout.read(1 << 16)):
+                    output += chunk
+                if len(output) >= MOST_BYTES:
+                    return bytes(output)
+                complaint, code = stderr.read(), process.wait()
+            finally:
+                timer.cancel()
+                process.kill()
+                feeder.join()
+        if late.is_set():
+            raise VaultError(f"git {arguments[0]} took over {SECONDS} seconds. Ask about fewer lines.")
+        if code:
+            raise GitFailed(f"git {arguments[0]} failed: {one_line(complaint.decode(errors='replace'), 300)}")
+        return bytes(output)
