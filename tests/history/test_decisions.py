@@ -157,6 +157,87 @@ def test_a_reason_is_more_than_an_alternative(decision, expected):
     assert has_reason(decision) is expected
 
 
+@pytest.mark.parametrize(
+    ("report", "explained"),
+    [
+        ("Kept the parser internal rather than exporting it, since its API is unstable.", True),
+        ("The importer now streams rows instead of loading the sheet, so memory is flat.", True),
+        ("Sessions are gone; the gateway now uses signed tokens instead of cookies.", False),
+        ("Used argon2 over bcrypt because it has no length limit.", True),
+        ("Left the legacy endpoint alone because two clients call it.", True),
+        ("I didn't add a cache because the table is tiny.", True),
+        ("Skipped: merging the two loaders is not worth the churn.", True),
+        ("Moved validation from the view to the model, so imports get it too.", True),
+        ("I'm putting the limit in the gateway instead of each service.", False),
+        ("The old column stays: reports read from it.", True),
+        ("A queue is the right choice because uploads come in bursts.", True),
+    ],
+)
+def test_a_report_with_an_alternative_or_a_reason_is_a_decision(report, explained):
+    assert find_decisions(f"Done.\n\n- {report}", "assistant") == [report]
+    assert has_reason(report) is explained
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Added a retry flag.",
+        "The page now loads.",
+        "The log now says timeout instead of refused.",
+        "It now returns a list instead of a tuple.",
+        "I'm reading the source instead of the docs.",
+        "Updated the tests to expect cents instead of dollars.",
+        "The problem is this: the loader now returns None instead of raising.",
+        "Left the notes file alone because it is unrelated.",
+        "The button stays grey because the form is invalid.",
+        "## Review\n\nThe loader now returns None instead of raising.",
+        "- **High:** data loss.\n\nThe loader now returns None instead of raising.",
+    ],
+)
+def test_narration_diagnosis_and_review_are_left_out(text):
+    assert find_decisions(text, "assistant") == []
+
+
+@pytest.mark.parametrize(
+    "ruling",
+    [
+        "We don't need to keep backwards compatibility.",
+        "I think we should store amounts in cents.",
+        "Dates should be strings, not numbers.",
+        "An export must never block the editor.",
+        "I don't want global state in handlers.",
+        "No need for a plugin system.",
+    ],
+)
+def test_a_ruling_counts_when_the_user_typed_it(ruling):
+    assert find_decisions(ruling, "user") == [ruling]
+    assert find_decisions(ruling, "assistant") == []
+    assert find_decisions("Some pasted text.\n" * 60 + ruling, "user") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We don't need to run the linter.",
+        "There must be a race.",
+        "The spinner stays visible",
+        "That should work.",
+    ],
+)
+def test_a_guess_or_a_waived_chore_is_no_ruling(text):
+    assert find_decisions(text, "user") == []
+
+
+def test_a_list_headed_as_decisions_is_taken_at_its_word():
+    items = "- **Storage**: one file for each tenant\n- Should we shard by region as well?\n"
+    rest = "\n## Files\n- The loader and all of its tests"
+    assert find_decisions(f"## Design decisions\n\n{items}{rest}", "assistant") == [
+        "Storage: one file for each tenant"
+    ]
+    assert find_decisions(f"## Open decisions\n\n{items}", "assistant") == []
+    assert find_decisions(f"```\n## Design decisions\n{items}```", "assistant") == []
+
+
 def test_prose_after_a_code_block_is_read():
     assert find_decisions("```sh\nls\n```\nWe chose Vite.", "assistant") == ["We chose Vite."]
 

@@ -55,14 +55,38 @@ _REBUKE = "|".join(
         rf"^{_FILLER}(?:that'?s|that is|this is|you'?re|you are) (?:\w+ly |just |all )?(?:wrong|incorrect"
         r"|not (?:right|correct|true|how|what i (?:asked|meant"
         r"|said)(?: for)?)|not(?= the (?!first|only|same|case|end)))\b",
-        rf"^{_FILLER}(?:wrong[,:.!]|i meant )",
+        rf"^{_FILLER}(?:wrong[,:.!]|i meant |wrong (?=(?:file|branch|repo|folder|directory|place|one)\b))",
+        rf"^{_FILLER}that'?s not (?:it(?=[,.!:])|(?=the (?!first|only|same|case|end)))",
+        rf"{_CLAUSE}you(?:'ve| have)? (?:(?:also|just|still|\w+ly) )?(?:forgot(?:ten)?|missed"
+        r"|misunderstood|misread|ignored|overlooked|left out|broke"
+        r"|(?:didn'?t|did not|haven'?t) (?!need|have to)(?=\w+ \S))\b",
+        r"\byou(?:'re| are| were| have|'ve)? (?:\w+ ){1,3}the wrong (?=\w)",
+        rf"{_CLAUSE}(?:you|we) {_DONT} (?:need|have) to (?=.*(?:,|;| -| —) (?:just|only|simply) )",
+        rf"{_CLAUSE}we(?:'re| are) not (?=\w+ing .*, (?:we're |we are )?(?:just|only) )",
+        rf"^{_FILLER}i (?:undid|reverted|rolled back) (?=your )",
     )
+)
+# Politeness often puts a question mark after these, and they are no questions.
+_DISSENT = "|".join(
+    (
+        rf"^{_FILLER}i {_DONT} think (?:we|you) (?:need|should|want|have to) ",
+        rf"^{_FILLER}i (?:didn'?t|{_DONT}) (?:really )?(?:like (?=.*\b(?:instead|rather|just|use)\b)"
+        r"|find (?=.{1,80} (?:helpful|useful)\b))",
+        rf"^{_FILLER}i (?:wouldn'?t|would not) (?:do|add|use|put|change|keep|include) ",
+        rf"^{_FILLER}i {_DONT} want to (?:remove|delete|lose|change|add|use|keep|break|expose|introduce) ",
+    )
+)
+# "Actually" after a plain subject sets a fact right.
+_FACT = (
+    r"^(?!i |we |you |this |that |there |what|why|how|which)(?:[\w.-]+ ){1,4}(?:is|are) actually "
+    r"(?!\w+ing\b|fine|ok|good|great|right|correct|pretty|quite|really|very|better|nice|a (?:good|great))"
+    r"|, it(?: was|'s| is) actually (?=the |in |called )"
 )
 _NO = r"(?:(?:oh|hm+|ugh|wait|actually),? )?(?:no+|nope|nah)(?:,? no)*(?:[,.!:;]+| -| —|$)"
 # After "no", these tell a correction from the answer to an offer, such as "no, just push".
 _CONTRADICTS = (
     r"\b(?:should(?:n'?t)?(?! continue| proceed| be (?:fine|ok|good))|must|instead|rather than|i meant?"
-    r"|supposed to)\b|, not "
+    r"|supposed to|no need (?:for|to))\b|, not "
     r"|[,.!] (?:we |just )?use "
 )
 _STILL_BROKEN = r"\b(?:still|same (?:error|problem|issue)|(?:doesn|didn)'?t work)\b"
@@ -74,6 +98,11 @@ _SUBSTITUTION = (
     rf"^{_FILLER}(?:you (?:should|need to|have to) )?use (?=.{{1,120}}(?:, not? |instead of ))"
     r"|^no use (?=.*instead)"
 )
+# "Don't patch the vendor folder, fix the caller" turns the agent from one way to another.
+_REDIRECTION = (
+    rf"(?:^|, ){_FILLER}{_DONT} {_NO_ORDER}(?=[^,]{{1,60}}, (?:just |only )?"
+    r"(?:use|look|fix|change|put|keep|move|add|edit|write|make|call|return|read) )"
+)
 _BAN = r"^no (?!(?:need|rush|no|thanks?)\b)(?=(?:[\w.-]+ ){0,2}[\w.-]+,? please\W*$)"
 # "No logging!" is an objection and "No output!" a report. Only the next sentence can tell them apart.
 _OBJECTION = rf"{_NO}|no(?: \w+){{1,3}}!+"
@@ -81,9 +110,10 @@ _OBJECTION = rf"{_NO}|no(?: \w+){{1,3}}!+"
 _BLAME = rf"^{_NO}|\bwhy (?:did|are|would|do) you\b|^{_FILLER}you (?:just |keep )?(?:\w+ed|\w+ing|broke)\b"
 
 _PASSING = (
-    r"\?\W*$|\b(?:yet|for now|right now|this time|for the moment|today|maybe|perhaps|not sure|my bad"
+    r"\b(?:yet|for now|right now|this time|for the moment|today|maybe|perhaps|not sure|my bad"
     r"|my mistake|i was wrong|never ?mind|wait for me|(?:do|change|edit|modify|implement|touch) anything"
-    r"|(?:make )?any (?:code )?(?:changes|edits)|as[ -]is|should be (?:that|this|it)(?! \w))\b"
+    r"|(?:make )?any (?:code )?(?:changes|edits)|(?<!stay )(?<!remain )as[ -]is"
+    r"|should be (?:that|this|it)(?! \w|, no))\b"
 )
 _CONDITION = r"\b(?:if|whether|says?|said|wrote|reads|suppose|e\.g)\b"
 _DOCUMENT = r"(?m)^(?:#{1,6} |\s*</?[a-z][\w-]*>|You are (?:an?|the) |Your (?:task|job|role) )"
@@ -148,6 +178,10 @@ def _form(said: str, opens: bool, blamed: bool, after_no: bool) -> re.Match[str]
         match = re.match(_PROHIBITION, said) or re.match(_SUBSTITUTION, said) or re.match(_BAN, said)
     if not match and after_no and re.search(_CONTRADICTS, said) and not re.search(_STILL_BROKEN, said):
         match = re.match(f"(?:{_NO})?", said)
+    match = match or (re.search(_FACT, said) if opens else None) or re.search(_REDIRECTION, said)
+    if re.search(r"\?\W*$", said):
+        match = None
+    match = match or re.match(_DISSENT, said)
     if not match or re.search(_PASSING, said) or re.search(_CONDITION, said[: match.start()]):
         return None
     return match

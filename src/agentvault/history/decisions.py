@@ -1,148 +1,24 @@
 """Finds the sentences of a message that state a decision.
 
 A cheap search for cue words picks the few lines worth reading. A sentence on such a line counts if it has
-one of the forms below, names what was chosen, and is no question, condition, offer, chore or passing step.
+one of the known forms, names what was chosen, and is no question, condition, offer, chore or passing step.
+So do the items of a list that is headed as one of decisions.
 """
 
 import re
 from bisect import bisect
 from collections.abc import Iterator
-from functools import cache
-from typing import NamedTuple
+from functools import cache, lru_cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
+from agentvault.history.decision_forms import FORMS, Form
 from agentvault.history.prose import fences, is_prose, normal, own_words, sentences, shortened
 
 # Longer lines are pasted data, and nobody states a decision in them.
 _MAX_LINE = 4000
-
-
-class _Form(NamedTuple):
-    """A way to state a decision. `pattern` is tried on lower-cased sentences, and ends before the choice."""
-
-    cues: str  # Plain strings between bars, like `needs`.
-    pattern: str
-    needs: str = ""  # One of these must be there too, where the pattern alone could be a passing step.
-    role: str = ""
-    firm: bool = False  # From a user this is a convention, even when it is about a chore.
-
-
-def _endings(words: str, endings: str) -> str:
-    return "|".join(word + ending for word in words.split("|") for ending in endings.split("|"))
-
-
-_CONTRAST = "instead|rather than|in favor of|in favour of|, not "
-_STANDING = "from now on|going forward"
-_GROUNDS = f"{_CONTRAST}|because|since |to avoid|{_STANDING}"
-# The start of a clause whose subject, the speaker, is left out.
-_OPENING = r"(?:^|[:;—–] | - )(?:(?:ok|okay|yes|yeah|no|so|then|but|and|actually|please|just|now)[,.]? )*"
-_ADVERBS = r"(?:(?:\w+ly|also|just|now|then|still|already|therefore|instead|both|all) ){0,2}"
-_I_DID = rf"\b(?:i|we|the user|the team)(?:'ve| have| has| had)? {_ADVERBS}"
-_DID = rf"(?:{_I_DID}|{_OPENING})"
-_WILL = rf"\b(?:(?:i|we)(?:'ll| will|(?:'m|'re| am| are) going to)|let'?s) {_ADVERBS}"
-_WE_WILL = rf"\b(?:we(?:'ll| will|(?:'re| are) going to)|let'?s) {_ADVERBS}"
-_I_AM = rf"(?<!since )(?<!because )(?<!that )\b(?:i'm|i am|we're|we are) {_ADVERBS}"
-_DOING = rf"(?:{_I_AM}|{_OPENING})"
-# Verbs of editing, such as remove, move and make, are left out: they mostly order a chore.
-_CHOOSE = r"(?:use|keep(?! \w+ing\b)|switch|store|adopt|drop|replace|treat|rely on|default to) "
-_BUILT = "used|kept|stored|implemented|modeled|modelled|pinned|treated|extracted|exposed|put|made|built"
-_EXPLAINED = r"(?=.{1,200}\b(?:because|since|so|to avoid) )"
-_FROM = r"(?=(?:\S+ ){0,6}?to )(?!back |over to )"
-
-_FORMS = (
-    _Form(
-        "decided|opted|settled on",
-        _DID + r"(?:decided(?: that| on| against)?|opted (?:for|against|(?=to |not ))|settled on) ?\b",
-        firm=True,
-    ),
-    _Form("agreed", _I_DID + r"agreed (?:to|on|that) ", firm=True),
-    _Form("been decided|was decided", r"\bit (?:was|has been) decided (?:to|that) ", firm=True),
-    # "The user chose" is followed by the label of a menu item, which means little without its question.
-    _Form("chose|went with|gone with", _DID + r"(?<!user )(?:chose|(?<=ve )chosen|went with|gone with) "),
-    _Form("picked", rf"{_DID}picked (?!up )", f" over |{_GROUNDS}"),
-    _Form("was chosen", r"^(?=(?:\S+ ){1,6}was chosen )", f" over |{_GROUNDS}"),
-    _Form(
-        _endings("decision|decisions", ":|*| made| —"),
-        r"^(?!(?:one|open|your|next|no) )(?:\w+ )?decision(?:s? made)?(?::| —) (?=\S+ \S)",
-        firm=True,
-    ),
-    _Form("decision is|decision was", r"\b(?:the|our|my) (?:\w+ )?decision (?:is|was) to ", firm=True),
-    _Form(
-        "go with|go for|stick |settle on|standardi",
-        _WILL + r"(?:go|stick|settle|standardi[sz]e) (?:with|for|(?<!go )on|(?<=stick )to) ",
-    ),
-    _Form("going with|sticking ", _DOING + r"(?:going with|sticking (?:with|to)) "),
-    _Form("switched|migrated", rf"{_I_DID}(?:switched|migrated) {_FROM}"),
-    _Form("switched|migrated", r"^(?:switched|migrated) (?=to |from (?:\S+ ){1,4}to )"),
-    # A tool has a name. "Switching to a narrower search" and "to reading the log" are ways of working.
-    _Form(
-        "switch |switching|migrate ",
-        rf"(?:{_DOING}switching|{_WILL}(?:switch|migrate)) "
-        r"(?=to (?!(?:an?|the|\w+ing) )|(?:\S+ ){0,3}?from (?:\S+ ){1,4}to )",
-    ),
-    _Form("we'll |we will|going to|let's", _WE_WILL + _CHOOSE, _GROUNDS),
-    # "I'll use X instead" is mostly a way around an obstacle.
-    _Form("i'll |i will|going to", _WILL + _CHOOSE + _EXPLAINED, "rather than|instead of"),
-    _Form(
-        "keeping |storing |treating |dropping |re using ",
-        _I_AM + r"(?:keeping|storing|treating|dropping|(?<=re )using) ",
-        f"{_CONTRAST}|because",
-    ),
-    _Form(
-        "used |kept |stored |dropped |replaced |implemented ",
-        _I_DID + r"(?:used|kept|stored|dropped|replaced|implemented) ",
-        "rather than|instead of|in favor of|in favour of",
-    ),
-    _Form("kept |pinned ", _I_DID + r"(?:kept|pinned) ", "because|to avoid"),
-    # Any piece of work is a decision when it comes with both an alternative and a reason.
-    _Form(
-        _endings(_BUILT, " "),
-        rf"{_I_DID}(?:{_BUILT}) {_EXPLAINED}",
-        "rather than|instead of",
-    ),
-    _Form(
-        "deliberately|intentionally|on purpose",
-        r"(?:^|[,:;—] |\b(?:and|but|so) )(?:i|we)(?:'ve)? "
-        r"(?:(?:deliberately|intentionally) |(?=(?:\S+ ){2,8}(?:on purpose|deliberately|intentionally)))"
-        r"(?:left|kept|keep|avoid(?:ed)?|omit(?:ted)?|excluded?|used?|(?:did|do)(?: not|n't) \w+) ",
-    ),
-    _Form(
-        _endings("fix|solution|approach|plan", ":|*| is to| was to"),
-        r"^(?:so )?(?:the|my|our) (?:fix|solution|approach|plan)(?::| is to| was to) ",
-        _CONTRAST,
-    ),
-    _Form(
-        "the default",
-        rf"(?:{_WILL}(?:set|make|change|keep)|{_I_DID}(?:set|made|changed|kept)) "
-        r"(?=the default (?:\S+ ){0,3}(?:to|at) |(?:\S+ ){1,4}the default\b(?! \w))",
-    ),
-    _Form(
-        "support",
-        r"\bwe(?: won't| will not|'re not going to| are not going to|'ll only| will only) support "
-        r"|\b(?:we're|we are) dropping support for ",
-    ),
-    # What a user orders is decided.
-    _Form("go with|stick with", _OPENING + r"(?:go|stick) with ", role="user"),
-    _Form(_CONTRAST, rf"(?:{_OPENING}|\bwe should ){_ADVERBS}{_CHOOSE}", role="user"),
-    _Form(
-        _STANDING,
-        rf"(?:{_OPENING}|\bwe should |(?:now on|forward),? (?:we )?){_ADVERBS}{_CHOOSE}",
-        role="user",
-        firm=True,
-    ),
-    _Form("let's |lets |we'll |we will ", rf"{_WE_WILL}(?:not )?{_CHOOSE}", role="user"),
-    _Form("always use|never use", _OPENING + r"(?:we )?(?:always|never) use ", role="user", firm=True),
-    _Form("i prefer|we prefer", r"\b(?:i|we) prefer ", role="user", firm=True),
-    _Form("d prefer|d rather", r"\b(?:i|we)(?:'d| would) (?:prefer|rather) (?!you )", role="user"),
-    _Form("change of plan|change in plan", r"\bchange (?:of|in) plans?[:,] (?=(?:\S+ ){4})", role="user"),
-    _Form(
-        "renam",
-        rf"\b(?:we|we're|let's) {_ADVERBS}renam(?:ed?|ing) "
-        r"(?=the (?:repo|repository|project|package|product|app|library) (?:\S+ ){0,5}to )",
-        role="user",
-    ),
-)
+# People type little. What follows this much of a prompt was likely pasted.
+_MAX_TYPED = 600
 
 # Before the form, these make it a condition, an offer or someone's report.
 _UNSETTLED = (
@@ -169,8 +45,23 @@ _PASSING_STEP = (
     r"|reproduce|test|run|try)\b|\b(?:let me|i'll|i will)\b.{0,200}\b(?:first|then)\b|\blet me\b|:$"
     r"|\b(?:the|an?) \S+ (?:tool|skill)\b|\b(?:sandbox|subagents?|guessing|speculating|assuming|by hand)\b"
     r"|\b(?:next|this|that|separate) (?:\S+ )?(?:step|pass)\b|\bfor review\b"
-    r"|\b(?:to|for) (?:verification|inspection)\b|\b(?:untouched|alone|as[ -]is|take a look|temp)\b"
+    r"|\b(?:to|for) (?:verification|inspection)\b|\b(?:take a look|temp (?:dir|file|folder|cache)\w*)\b"
+    r"|\b(?:untouched|alone|as[ -]is)\b(?!.*(?:because|since|—))|\b(?:unrelated|you (?:only )?asked)\b"
     r"|(?:n't|\bnot) (?:installed|available)\b"
+)
+# A review describes somebody's change in the words in which its author would report it.
+_REVIEW = (
+    r"(?im)^[-*#\d. ]{0,8}(?:\[?(?:high|medium|low|critical|blocker|nit|p[0-3])\]?\**(?::| —| -|\])"
+    r"|(?:code |pr )?(?:review|findings|verdict)\b[^.\n]{0,60}$|(?:i found )?no (?:\w+ )?findings)"
+)
+_FAULT = (
+    r"\b(?:(?:issue|problem|bug|cause) (?:is|was)|fixed|lint\w*|wrong|but (?:it|they|now)|anymore"
+    r"|(?:test|assertion|mock|fixture)s? (?:now|to (?:expect|pass|match)))\b"
+)
+_HEADING = (
+    r"(?im)^(?:#{1,6} |\*\*)?(?:(?:key|main|notable|some) )?"
+    r"(?:(?:design|technical|architectur(?:e|al)|implementation) (?:decisions|choices)|decisions)"
+    r"(?: (?:i |we )?made| taken)?[:*]{0,3}\n\n?((?:(?:[-*]|\d+\.) .*\n?(?:[ \t]+\S.*\n?)*\n?)+)"
 )
 # "Switching to X breaks Y" weighs a change.
 _WEIGHED = (
@@ -204,7 +95,9 @@ _REASON = (
     r"\b(?:because|due to|given that|so that|in order to|for (?:its|their)|since(?! \d| v\d| then| last)"
     r"|to (?:avoid|prevent|reduce|ensure|preserve|simplify|save)"
     r"|for (?:\w+ )?(?:speed|safety|clarity|performance|consistency|\w+(?:bility|icity)|reasons)"
-    r"|so (?:it|they|we|the|an?|no|\w+ (?:can|can't|don't|won't|stays?|never))|as (?:it|they))\b"
+    r"|so (?:it|they|we|the|an?|no|\w+ (?:can|can't|don't|won't|stays?|never))|as (?:it|they)|not worth"
+    r"|for (?:\w+ )?compat\w*|making (?:it|them))\b|, so \w|\bso (?:both|all|each|every|only|nothing|you)\b"
+    r"|\b(?:intentional|deliberate|by design|stays?(?: \w+)?): | — (?:it|they) "
     rf"|(?:[.!;:—,]) (?:{_GIVES_REASON}|(?:which|it) (?:avoids|keeps|lets|prevents|is|only|has|needs)\b)"
 )
 
@@ -212,13 +105,17 @@ _REASON = (
 def find_decisions(text: str, role: str) -> list[str]:
     """The decisions that a `user` or `assistant` message states, as plain sentences in order."""
     decisions: dict[str, None] = {}
+    listed = _listed_decisions(text)
     for line, forms in _candidate_lines(text, role):
+        if line in listed:
+            continue
         found = sentences(line)
         for sentence, following in zip(found, [*found[1:], ""], strict=True):
-            if _states_decision(sentence, forms, role):
+            form = _form_of(sentence, forms, role)
+            if form and not (form.loose and _is_review(text)):
                 explains = re.match(_GIVES_REASON, normal(following)) and not following.endswith(("?", ":"))
                 decisions[shortened(f"{sentence} {following}" if explains else sentence)] = None
-    return list(decisions)
+    return list(decisions | dict.fromkeys(listed.values()))
 
 
 def has_reason(decision: str) -> bool:
@@ -229,11 +126,33 @@ def has_reason(decision: str) -> bool:
     return bool(re.search(_REASON, choice) or " to keep " in choice)
 
 
+def _listed_decisions(text: str) -> dict[str, str]:
+    """The list items under a heading such as "Design decisions", by their lines."""
+    if not _holds(text, "ecisions|hoices"):
+        return {}
+    blocks, listed = fences(text), {}
+    for section in re.finditer(_HEADING, text):
+        if bisect(blocks, section.start()) % 2:
+            continue
+        for line in section[1].split("\n"):
+            if line[:1].strip() and len(line) <= _MAX_LINE:
+                item = " ".join(sentences(line))
+                if item.count(" ") >= 5 and "?" not in item and not re.search(_OPEN, own_words(item)):
+                    listed[line] = shortened(item)
+    return listed
+
+
+# A message is asked about once for each of its sentences that has a loose form.
+@lru_cache(maxsize=1)
+def _is_review(text: str) -> bool:
+    return bool(re.search(_REVIEW, text))
+
+
 @cache
-def _cues(role: str) -> tuple[BytesAhoCorasick, list[_Form]]:
+def _cues(role: str) -> tuple[BytesAhoCorasick, list[Form]]:
     """A searcher for all cues, and the form for each index that it reports."""
     pairs = [
-        (_folded(cue), form) for form in _FORMS if form.role in ("", role) for cue in form.cues.split("|")
+        (_folded(cue), form) for form in FORMS if form.role in ("", role) for cue in form.cues.split("|")
     ]
     searcher = BytesAhoCorasick([cue for cue, _ in pairs], implementation=Implementation.DFA)
     return searcher, [form for _, form in pairs]
@@ -248,19 +167,20 @@ def _folded(text: str) -> bytes:
     return text.replace("’", "'").encode("ascii", "replace").lower()
 
 
-def _candidate_lines(text: str, role: str) -> Iterator[tuple[str, set[_Form]]]:
+def _candidate_lines(text: str, role: str) -> Iterator[tuple[str, set[Form]]]:
     """Each line of prose that holds a cue, with the forms that it could have."""
     searcher, forms = _cues(role)
-    lines: dict[tuple[int, int], set[_Form]] = {}
+    lines: dict[tuple[int, int], set[Form]] = {}
     end = -1
     for index, position, _ in searcher.find_matches_as_indexes(_folded(text), True):
         if position > end:
-            tried: set[_Form] = set()
+            tried: set[Form] = set()
             start = text.rfind("\n", 0, position) + 1
             end = text.find("\n", position) % (len(text) + 1)
             line = normal(text[start:end]) if end - start <= _MAX_LINE else ""
         form = forms[index]
-        if line and form not in tried:
+        pasted = form.loose and role == "user" and end > _MAX_TYPED
+        if line and not pasted and form not in tried:
             tried.add(form)
             if _holds(line, form.needs):
                 lines.setdefault((start, end), set()).add(form)
@@ -271,16 +191,19 @@ def _candidate_lines(text: str, role: str) -> Iterator[tuple[str, set[_Form]]]:
             yield text[start:end], cued
 
 
-def _states_decision(sentence: str, forms: set[_Form], role: str) -> bool:
+def _form_of(sentence: str, forms: set[Form], role: str) -> Form | None:
+    """The form in which a sentence states a decision, and a loose one only if it has no other."""
     said = own_words(sentence)
-    return any(_has_form(said, form, role) for form in forms) and not (
-        re.search(_OPEN, said)
-        or re.search(_WEIGHED, said)
-        or (role != "user" and re.search(_PASSING_STEP, said))
-    )
+    found = [form for form in forms if _has_form(said, form, role)]
+    if not found or re.search(_OPEN, said) or re.search(_WEIGHED, said):
+        return None
+    if role != "user" and re.search(_PASSING_STEP, said):
+        return None
+    form = min(found, key=lambda each: each.loose)
+    return None if form.loose and re.search(_FAULT, said) else form
 
 
-def _has_form(said: str, form: _Form, role: str) -> bool:
+def _has_form(said: str, form: Form, role: str) -> bool:
     match = _holds(said, form.cues) and _holds(said, form.needs) and re.search(form.pattern, said)
     if not match or re.search(_UNSETTLED, said[: match.start() + 1]):
         return False
