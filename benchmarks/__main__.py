@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import daemon, hooks, plans, quality, vaults
+from benchmarks import daemon, hooks, plans, quality, recall, vaults
 from benchmarks.peer import NAME, find_peer
 
 _ON_DATA = {
@@ -16,6 +16,7 @@ _ON_DATA = {
     "weak": quality.weak,
     "daemon": daemon.daemon,
     "hooks": hooks.hooks,
+    "recall": recall.recall,
 }
 _GENERATED = {"notes": vaults.notes, "plans": plans.plans}
 _REAL_HOME = ("real-home.tar.xz", "commit-queries.jsonl")
@@ -27,6 +28,7 @@ _NEEDS = {
     "ingest": _REAL_HOME,
     "daemon": _REAL_HOME,
     "hooks": _REAL_HOME,
+    "recall": _REAL_HOME,
     "notes": (),
     "plans": (),
 }

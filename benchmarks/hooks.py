@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +18,9 @@ _WARM_ROUNDS, _COLD_ROUNDS = 21, 5
 _EVENTS: dict[str, dict[str, object]] = {
     "SessionStart": {"source": "startup"},
     "SubagentStart": {"agent_id": "helper"},
+    "UserPromptSubmit": {"prompt": "Why does the second part still have globals, and are they free to go?"},
+    "PreToolUse": {"tool_name": "Edit", "tool_input": {"file_path": "part2.go"}},
+    "PostToolUseFailure": {"tool_name": "Bash", "error": "Exit code 127\nbash: pytest: command not found"},
     "Stop": {},
     "PreCompact": {},
 }
@@ -35,8 +37,11 @@ def _seconds(command: list[str], event: object = None) -> float:
 def _busiest_project(home: Path) -> Path:
     """A clone of it, with some notes, so that the hooks have something to say."""
     folder = home / "work"
-    for arguments in (["init", folder], ["-C", folder, "remote", "add", "origin", datasets.BUSIEST_REMOTE]):
-        subprocess.run([shutil.which("git") or "git", *arguments], check=True, capture_output=True)
+    for arguments in (
+        ["init", str(folder)],
+        ["-C", str(folder), "remote", "add", "origin", datasets.BUSIEST_REMOTE],
+    ):
+        subprocess.run(["git", *arguments], check=True, capture_output=True)
     memory = Memory(cwd=folder)
     for number in range(10):
         memory.capture(

@@ -17,9 +17,11 @@ from agentvault.operations import (
     control,
     daemons,
     editing,
+    explaining,
     filing,
     finding,
     guidance,
+    handing_off,
     intake,
     plan_reading,
     plan_upkeep,
@@ -27,11 +29,13 @@ from agentvault.operations import (
     portability,
     reading,
     recalling,
+    reviewing,
     setup,
     sharing,
     supervision,
     tending,
     todos,
+    verifying,
     wiring,
     work_sessions,
 )
@@ -165,3 +169,9 @@ class Memory(_Bound):
     install = _method(wiring.install)
     uninstall = _method(wiring.uninstall)
     briefing = _method(recalling.briefing)
+    handoff = _method(handing_off.handoff)
+    why = _method(explaining.why)
+    review = _method(reviewing.review)
+    stale = _method(verifying.stale)
+    verify = _method(verifying.verify)
+    recall = _method(recalling.recall)

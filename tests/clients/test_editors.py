@@ -88,11 +88,16 @@ TOML = st.lists(
 def test_a_toml_table_is_added_replaced_and_removed_without_a_trace(blocks, ending, newline, word):
     text = ("\n".join(blocks) + ending).replace("\n", newline)
     document, keys = TomlDocument(text), ("mcp_servers", "ours")
-    for value in (
-        {"command": "old", "env": {"A": "b"}},
-        {"command": word, "args": [word], "env": {"A": word}},
-    ):
-        document.put(keys, value)
-        assert tomllib.loads(document.text)["mcp_servers"]["ours"] == value
+    document.put(keys, {"command": "old", "env": {"A": "b"}})
+    document.put((*keys, "command"), word)
+    document.put((*keys, "env"), {"A": word})
+    assert tomllib.loads(document.text)["mcp_servers"]["ours"] == {"command": word, "env": {"A": word}}
     document.remove(keys)
     assert document.text == text
+
+
+def test_a_toml_value_changes_in_its_place():
+    text = '[servers.ours]\n# Mine.\ncommand = "old"  # why\n\n[other]\n'
+    document = TomlDocument(text)
+    document.put(("servers", "ours", "command"), "new")
+    assert document.text == text.replace("old", "new")

@@ -87,7 +87,7 @@ def test_what_was_added_by_hand_outlasts_an_upgrade_and_the_uninstall(memory, ho
     now["hooks"]["Gone"] = [{"hooks": [{"command": "'/old place/agentvault' hook gemini"}]}]
     now["mcpServers"]["agentvault"] |= {
         "command": "/old",
-        "args": ["serve", "--role", "supervisor"],
+        "args": ["--vault", "/x", "serve"],
         "trust": False,
     }
     path.write_text(json.dumps(now), encoding="utf-8")
@@ -96,7 +96,7 @@ def test_what_was_added_by_hand_outlasts_an_upgrade_and_the_uninstall(memory, ho
     (plan := home / ".claude/commands/vault/plan.md").write_bytes(b"My own plan")
     assert "kept" in {change.action for change in memory.install(yes=True).changes}
     entry = settings(path)["mcpServers"]["agentvault"]
-    assert (entry["args"][-3:], entry["trust"]) == (["--allow-write", "--role", "supervisor"], False)
+    assert (entry["args"][-3:], entry["trust"]) == (["--vault", "/x", "serve"], False)
     assert os.path.exists(entry["command"])
     assert "Gone" not in settings(path)["hooks"]
     memory.uninstall()
@@ -114,7 +114,7 @@ def test_what_was_added_by_hand_outlasts_an_upgrade_and_the_uninstall(memory, ho
         (".claude/settings.json", b'{"hooks": []}', "`hooks`"),
         (".claude/settings.json", b"[" * 100_000, "nested"),
         (".codex/config.toml", b"model = ", "end of document"),
-        (".codex/config.toml", b'mcp_servers = {a = {command = "a"}}', "line"),
+        (".codex/config.toml", b'mcp_servers = {a = {command = "a"}}', "inline table"),
     ],
     ids=["comma", "utf-16", "type", "deep", "toml", "inline"],
 )
@@ -137,6 +137,16 @@ def test_links_and_modes_stay(memory, home, tmp_path):
         0o664,
         ["a", "mcpServers"],
     )
+
+
+def test_a_permission_that_was_taken_away_stays_away_and_a_switch_is_pointed_out(memory, home):
+    memory.install(client=["claude-code"], yes=True)
+    path = home / ".claude/settings.json"
+    path.write_text(
+        json.dumps(settings(path) | {"permissions": {"allow": []}, "disableAllHooks": True}), "utf-8"
+    )
+    assert "disableAllHooks" in memory.install(yes=True).next_steps[0]
+    assert settings(path)["permissions"] == {"allow": []}
 
 
 def test_nothing_changes_without_consent(home, theirs):

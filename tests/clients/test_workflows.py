@@ -19,9 +19,11 @@ def test_the_tools_and_arguments_that_workflows_name_are_installed(home, memory)
     agent = Agent([*COMMAND, "serve", "--allow-write"], shop)
     tools = {tool["name"] for tool in agent.receive(agent.request("tools/list", {}))["result"]["tools"]}
     prompts = agent.receive(agent.request("prompts/list", {}))["result"]["prompts"]
-    plan = agent.receive(agent.request("prompts/get", {"name": "plan", "arguments": {"request": "Add SSO"}}))
+    plan = agent.receive(
+        agent.request("prompts/get", {"name": "vault-plan", "arguments": {"request": "Add SSO"}})
+    )
     agent.close()
-    assert [prompt["name"] for prompt in prompts] == list(workflows())
+    assert [prompt["name"] for prompt in prompts] == [f"vault-{name}" for name in workflows()]
     assert len(prompts) == 18
     assert plan["result"]["messages"][0]["content"]["text"] == workflows()["plan"].prompt("Add SSO")
     for name, text in (TEXTS | {"instructions": agent.greeting["instructions"]}).items():

@@ -15,6 +15,7 @@ from tests.making import COMMAND, Chat, repository
 TOOLS = {
     *("vault_search", "vault_search_lite", "vault_project_context", "vault_cross_reference"),
     *("vault_decisions", "vault_status", "vault_read", "vault_context", "vault_get_context"),
+    *("vault_why", "vault_handoff"),
 }
 
 

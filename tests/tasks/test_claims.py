@@ -136,3 +136,13 @@ def test_a_plans_steps_and_bugs_are_claimed_like_todos(shop, ann, bob, person):
         with pytest.raises(Conflict, match="held by ann"):
             bob.move(label, "done")
         assert ann.move(label, "done").status == "done"
+
+
+def test_a_step_whose_session_ended_blocked_can_be_taken_up_again(ann, person):
+    person.plan.init()
+    person.plan.create("phase", "Sign-on")
+    person.plan.create("step", "Add the provider", phase_number="1")
+    person.plan.create("session", related_step="STEP-01-01")
+    person.plan.session("save", status="blocked")
+    assert ann.move("STEP-01-01", "in_progress").holder == "ann"
+    assert person.plan.status().session.status == "paused"

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from agentvault.core.context import Context, Reporter
+from agentvault.core.errors import VaultError
 from agentvault.core.folders import data_folder
 from agentvault.core.machine import Machine
 from agentvault.core.untrusted import printable
@@ -75,6 +76,21 @@ class Shell(Reporter):
 
     def confirm(self, question: str, default: bool = False) -> bool | None:
         return click.confirm(printable(question), default, err=True) if self.can_ask else None
+
+    def choose(self, question: str, choices: Sequence[str]) -> str | None:
+        if not (self.can_ask and self._output_is_terminal) or self.wants_json:
+            return None
+        self.print(printable(question), error=True)
+        by_letter = {choice[0]: choice for choice in choices}
+        prompt = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+        letters = click.Choice(list(by_letter), case_sensitive=False)
+        return by_letter[click.prompt(prompt, type=letters, show_choices=False, err=True)]
+
+    def edit(self, text: str) -> str | None:
+        try:
+            return click.edit(text, extension=".md")
+        except click.ClickException as error:
+            raise VaultError(f"{error.message}. Set EDITOR to your editor's command.") from None
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:

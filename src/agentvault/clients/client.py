@@ -3,11 +3,12 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from agentvault.clients.entries import Entry, Hooks, OwnFile, Value
+from agentvault.clients.entries import Entry, Hooks, OwnFile, Value, document_of, lookup
 from agentvault.clients.jsonc import Keys
 from agentvault.clients.workflows import memory_skill, workflows
 from agentvault.core.machine import Machine
@@ -15,7 +16,7 @@ from agentvault.core.machine import Machine
 SERVER = "agentvault"
 
 # What an event is to us. `reset` is a start at which nothing can be said, so the next prompt is briefed.
-Moment = Literal["start", "reset", "prompt", "save"]
+Moment = Literal["start", "reset", "prompt", "tool", "save"]
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,27 @@ class Setup:
         return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words)
 
     def serve(self, old: object = ()) -> list[str]:
-        """The server's command, with any options that the user has added to the `old` one."""
-        added = old[old.index("serve") + 1 :] if isinstance(old, list) and "serve" in old else []
-        return [*self.program, "serve", *["--allow-write"] * ("--allow-write" not in added), *added]
+        """The server's command. If there is an `old` one, its options are the user's choice."""
+        if not (isinstance(old, list) and "serve" in old):
+            return [*self.program, "serve", "--allow-write"]
+        first = next(at for at, word in enumerate(old) if word == "serve" or str(word).startswith("--"))
+        return [*self.program, *old[first:]]
 
     def variables(self, key: str, old: Mapping[str, Any]) -> dict[str, Any]:
         known = old[key] if isinstance(old.get(key), dict) else {}
         others = {name: value for name, value in known.items() if name != "AGENTVAULT_HOME"}
         return {key: others | self.env} if known or self.env else {}
+
+
+def text_in(fields: object, *keys: str) -> str:
+    """The text under a path of keys in an event, or nothing."""
+    for key in keys:
+        fields = fields.get(key) if isinstance(fields, dict) else None
+    return fields if isinstance(fields, str) else ""
+
+
+def _claude_failure(event: Mapping[str, Any]) -> str:
+    return "" if event.get("is_interrupt") else text_in(event, "error")
 
 
 def _claude_reply(event: str, text: str) -> object:
@@ -77,9 +91,17 @@ class Client:
     plan_command: str  # How a workflow is called up.
     # What only the user can do, for as long as it has not been done.
     left_to_do: Callable[[Setup], list[str]] = lambda setup: []
+    failure: Callable[[Mapping[str, Any]], str] = _claude_failure  # The output, if a command has failed.
+    briefs_at_prompts: bool = False
     # For a client that has no event for it: how often the session with this transcript was compacted.
     compactions: Callable[[Path], int] = lambda transcript: 0
     reply: Callable[[str, str], object] = _claude_reply
+
+
+def setting_in(path: Path, *keys: str) -> object:
+    with suppress(OSError, ValueError, RecursionError):
+        return lookup(document_of(path, path.read_text("utf-8-sig")), keys)
+    return None
 
 
 def server(setup: Setup, path: Path, under: Keys = ("mcpServers",), **defaults: object) -> Value:

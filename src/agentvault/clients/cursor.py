@@ -1,7 +1,10 @@
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from agentvault.clients.client import Client, Hook, Setup, hooks, server, skills
+from agentvault.clients.client import Client, Hook, Setup, hooks, server, skills, text_in
 from agentvault.clients.entries import Entry, Formality
 from agentvault.core.machine import Machine
 
@@ -9,6 +12,8 @@ _NAME = "cursor"
 HOOKS = (
     Hook("sessionStart", "start"),
     Hook("beforeSubmitPrompt", "prompt"),
+    Hook("postToolUse", "tool", "Shell|Write"),
+    Hook("postToolUseFailure", "tool", "Shell"),
     Hook("stop", "save"),
     Hook("preCompact", "reset"),
 )
@@ -28,10 +33,26 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     yield from skills(folder / "skills", with_workflows=True)
 
 
+def _failure(event: Mapping[str, Any]) -> str:
+    with suppress(ValueError, AttributeError):
+        if (result := json.loads(text_in(event, "tool_output"))).get("exitCode"):
+            return f"{text_in(result, 'stdout')}\n{text_in(result, 'stderr')}"
+    return text_in(event, "error_message")
+
+
 def _reply(event: str, text: str) -> object:
     return {"additional_context": text} | ({"continue": True} if event == "beforeSubmitPrompt" else {})
 
 
 CLIENT = Client(
-    _NAME, "Cursor", ("cursor", "cursor-agent"), _folder, HOOKS, _entries, "/vault-plan", reply=_reply
+    _NAME,
+    "Cursor",
+    ("cursor", "cursor-agent"),
+    _folder,
+    HOOKS,
+    _entries,
+    "/vault-plan",
+    failure=_failure,
+    briefs_at_prompts=True,
+    reply=_reply,
 )

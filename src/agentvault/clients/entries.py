@@ -22,6 +22,10 @@ class OwnFile:
     text: str
 
 
+def document_of(path: Path, text: str) -> Document:
+    return TomlDocument(text) if path.suffix == ".toml" else JsonDocument(text)
+
+
 def lookup(document: Document, keys: Keys) -> Any:
     value: Any = document.value
     for depth, key in enumerate(keys):
@@ -104,8 +108,6 @@ class Value(Leftover):
         old = lookup(document, self.keys)
         if not isinstance(old, dict):
             _put(document, self.keys, self.make({}))
-        elif isinstance(document, TomlDocument):
-            _put(document, self.keys, {**old, **self.make(old)})
         else:
             for key, value in self.make(old).items():
                 _put(document, (*self.keys, key), value)
@@ -130,13 +132,29 @@ class Formality(Setting):
 
 
 @dataclass(frozen=True)
-class Member(Setting):
-    """One string in a list."""
+class TopLine(Setting):
+    """A general setting in TOML, made only if the user has not made it."""
 
-    value: str
+    line: str  # With a comment that marks it as ours.
 
     def add(self, document: Document) -> None:
-        if self.value not in _list(document, self.keys):
+        if isinstance(document, TomlDocument) and lookup(document, self.keys) is None:
+            document.prepend(self.line)
+
+    def remove(self, document: Document, spared: Collection[Keys]) -> None:
+        if isinstance(document, TomlDocument):
+            document.drop(self.line)
+
+
+@dataclass(frozen=True)
+class Member(Setting):
+    """One string in a list. Once the hooks are there, its absence is the user's choice."""
+
+    value: str
+    hooks: "Hooks"
+
+    def add(self, document: Document) -> None:
+        if self.value not in _list(document, self.keys) and not any(self.hooks.found(document)):
             _append(document, self.keys, self.value)
 
     def remove(self, document: Document, spared: Collection[Keys]) -> None:
@@ -154,7 +172,7 @@ class Hooks(Setting):
     def places(self) -> list[Keys]:
         return [self.keys, *((*self.keys, event) for event in self.wanted)]
 
-    def _found(self, document: Document) -> Iterator[Keys]:
+    def found(self, document: Document) -> Iterator[Keys]:
         events = lookup(document, self.keys)
         for event, groups in events.items() if isinstance(events, dict) else ():
             for number, group in enumerate(groups if isinstance(groups, list) else ()):
@@ -171,9 +189,9 @@ class Hooks(Setting):
     def add(self, document: Document) -> None:
         # In place, because Codex files its trust in a hook under its position.
         placed: dict[object, Keys] = {}
-        for keys in self._found(document):
+        for keys in self.found(document):
             placed.setdefault(keys[len(self.keys)], keys)
-        for keys in reversed(list(self._found(document))):
+        for keys in reversed(list(self.found(document))):
             wanted = self.wanted.get(event := str(keys[len(self.keys)]))
             if wanted is None or placed[event] != keys:
                 _remove(document, keys, ())
@@ -184,7 +202,7 @@ class Hooks(Setting):
                 _append(document, (*self.keys, event), wanted)
 
     def remove(self, document: Document, spared: Collection[Keys]) -> None:
-        while keys := next(self._found(document), None):
+        while keys := next(self.found(document), None):
             _remove(document, keys, spared)
 
 

@@ -1,8 +1,10 @@
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from agentvault.clients.client import Client, Hook, Setup, hook_groups, hooks, server, skills
+from agentvault.clients.client import Client, Hook, Setup, hook_groups, hooks, server, skills, text_in
 from agentvault.clients.entries import MARK, Entry, OwnFile
 from agentvault.clients.workflows import workflows
 from agentvault.core.machine import Machine
@@ -12,6 +14,9 @@ HOOKS = (
     # What is said at the start goes in front of the prompt, where it stops a command from expanding.
     Hook("SessionStart", "reset"),
     Hook("BeforeAgent", "prompt"),
+    Hook(
+        "AfterTool", "tool", "^(run_shell_command|replace|write_file)$"
+    ),  # `BeforeTool` cannot say anything.
     Hook("AfterAgent", "save"),
 )
 
@@ -31,11 +36,25 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     yield from skills(folder / "skills", with_workflows=False)
 
 
+def _failure(event: Mapping[str, Any]) -> str:
+    output = text_in(event, "tool_response", "llmContent")
+    return output if re.search(r"^Exit Code: [1-9]", output, re.M) else ""
+
+
 def _compactions(transcript: Path) -> int:
     """`PreCompress` fires before every call of the model. A real one leaves this reply in the transcript."""
     return transcript.read_bytes().count(b'"text":"Got it. Thanks for the additional context!"')
 
 
 CLIENT = Client(
-    _NAME, "Gemini CLI", ("gemini",), _folder, HOOKS, _entries, "/vault:plan", compactions=_compactions
+    _NAME,
+    "Gemini CLI",
+    ("gemini",),
+    _folder,
+    HOOKS,
+    _entries,
+    "/vault:plan",
+    failure=_failure,
+    briefs_at_prompts=True,
+    compactions=_compactions,
 )

@@ -13,9 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from agentvault.clients.client import Client, Setup
-from agentvault.clients.entries import MARK, Document, Entry, OwnFile, Setting
-from agentvault.clients.jsonc import JsonDocument, Keys
-from agentvault.clients.toml import TomlDocument
+from agentvault.clients.entries import MARK, Entry, OwnFile, Setting, document_of
+from agentvault.clients.jsonc import Keys
 from agentvault.core.errors import InvalidInput
 from agentvault.core.files import make_private_folder, replacing, write_atomically
 from agentvault.core.locks import locked
@@ -44,10 +43,6 @@ class Found(Struct):
     containers: dict[str, set[Keys]] = {}
 
 
-def _document(path: Path, text: str) -> Document:
-    return TomlDocument(text) if path.suffix == ".toml" else JsonDocument(text)
-
-
 def _read(path: Path) -> str | None:
     with suppress(FileNotFoundError):
         if path.stat().st_size > _MAX_BYTES:
@@ -57,7 +52,7 @@ def _read(path: Path) -> str | None:
 
 
 def _snippet(path: Path, settings: Iterable[Setting]) -> str:
-    document = _document(path, "")
+    document = document_of(path, "")
     for setting in settings:
         setting.add(document)
     return document.text.strip()
@@ -118,6 +113,8 @@ class Installer:
             new = self._with(path, old, settings)
         if new == old:
             return "none"
+        if new is None and settings and path.is_symlink():
+            new = document_of(path, "").text
         if old is not None and not path.stat().st_mode & stat.S_IWUSR:
             raise ValueError("it is read-only")
         if self.backups:
@@ -125,7 +122,7 @@ class Installer:
         return "create" if old is None else "remove" if new is None else "update"
 
     def _with(self, path: Path, old: str | None, settings: Sequence[Setting]) -> str | None:
-        document = _document(path, (old or "").removeprefix(_BOM))
+        document = document_of(path, (old or "").removeprefix(_BOM))
         before, was_empty = document.text, not document.value
         hollow = {keys for each in settings for keys in each.to_spare(document)}
         for setting in settings:
@@ -139,7 +136,7 @@ class Installer:
         return _BOM * (old or "").startswith(_BOM) + document.text
 
     def _without(self, path: Path, old: str, settings: Sequence[Setting]) -> str | None:
-        document = _document(path, old.removeprefix(_BOM))
+        document = document_of(path, old.removeprefix(_BOM))
         before, spared = document.text, self.found.containers.get(str(path), set())
         for setting in reversed(settings):
             setting.remove(document, spared)
@@ -159,7 +156,7 @@ class Installer:
         elif not any((nearest := next(each for each in real.parents if each.exists())).iterdir()):
             self.found.folders.add(str(nearest))
         if new is None:
-            real.unlink()
+            path.unlink()
             return
         real.parent.mkdir(parents=True, exist_ok=True)
         with replacing(real, 0o600 if old is None else stat.S_IMODE(real.stat().st_mode)) as file:

@@ -30,17 +30,34 @@ class TomlDocument:
     def _load(self, text: str) -> None:
         self.text, self.value = text, tomllib.loads(text)
 
+    def prepend(self, line: str) -> None:
+        self._load(line + self._newline + self.text)
+
+    def drop(self, line: str) -> None:
+        self._load(self.text.replace(line + self._newline, "", 1))
+
     def put(self, keys: Keys, value: Any) -> None:
+        """A new table, or a value in a table that is there."""
         import tomlkit
 
-        if str(keys[-1]) in self._table(keys[:-1]):
-            self.remove(keys)
+        # A file without a last line break is left without one, so that removal can tell.
+        is_open = self.text[-1:] not in ("", "\n")
+        if keys[2:]:
+            table: Any = (document := tomlkit.parse(self.text))
+            for key in keys[:-1]:
+                table = table[key]
+            table[keys[-1]] = value
+            text = tomlkit.dumps(document)
+            return self._load(text.rstrip() if is_open else text)
         for key in reversed(keys):
             value = {key: value}
         block = tomlkit.dumps(value).replace("\n", self._newline)
-        # A file without a last line break is left without one, so that removal can tell.
-        is_open = self.text[-1:] not in ("", "\n")
-        self._load(self.text + self._newline * bool(self.text) + (block.rstrip() if is_open else block))
+        try:
+            return self._load(
+                self.text + self._newline * bool(self.text) + (block.rstrip() if is_open else block)
+            )
+        except tomllib.TOMLDecodeError:
+            raise ValueError(f"`{keys[0]}` is an inline table, which takes no additions") from None
 
     def _table(self, keys: Keys) -> Any:
         value: Any = self.value

@@ -4,29 +4,24 @@ import io
 import json
 import os
 import re
-import shutil
-import subprocess
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentvault.core.errors import NotFound
-from agentvault.core.git import Checkout
+from agentvault.core.git import Checkout, ask_git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 MAX_FILE_BYTES = 1_000_000
-_GIT_SECONDS = 60
 _VENDORED = {
     *("node_modules", "bower_components", "jspm_packages", "vendor", "_vendor", "third_party", "Pods"),
     *("__pycache__", "venv", "site-packages", "CMakeFiles", "cmake-build-debug", "cmake-build-release"),
 }
 # Below a `src` folder these are ordinary package names.
 _OUTPUT = {"build", "_build", "dist", "out", "target", "obj", "coverage", "htmlcov"}
-# A git hook sets these for its own repository, which need not be the one that is listed.
-_GIT_LOCATIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 
 def list_files(root: Path) -> list[str]:
@@ -77,24 +72,8 @@ def _is_foreign(folder: str) -> bool:
 
 
 def _ask_git(root: Path) -> set[str]:
-    git = shutil.which("git")
-    if git is None:
-        return set()
-    # A repository's settings can name programs. The monitor is the one that listing would run.
-    settings = ["-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}"]
-    env = {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
-    try:
-        listed = subprocess.run(
-            [git, "-C", str(root), *settings, "ls-files", "-z", "--cached", "--others", "--exclude-standard"],
-            env=env | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return set()
-    return {os.fsdecode(path) for path in listed.stdout.split(b"\0") if path}
+    listed = ask_git(root, os.environ, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return set(os.fsdecode(listed or b"").split("\0")) - {""}
 
 
 def _walk(root: Path) -> Iterator[str]:

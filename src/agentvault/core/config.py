@@ -67,6 +67,10 @@ class McpConfig(_Section, frozen=True):
 
 
 class RecallConfig(_Section, frozen=True):
+    briefing: bool = True
+    errors: bool = True
+    edits: bool = True
+    prompts: bool = True
     # Clients cut what is longer than the upper bound.
     briefing_tokens: Annotated[int, Meta(ge=150, le=2400)] = 1000
 

@@ -1,7 +1,7 @@
 """Everything that an operation may know about who called it, and from where."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +19,14 @@ class Reporter:
 
     def confirm(self, question: str, default: bool = False) -> bool | None:
         """The person's answer, or None if there is nobody to ask."""
+        return None
+
+    def choose(self, question: str, choices: Sequence[str]) -> str | None:
+        """None if there is nobody to ask."""
+        return None
+
+    def edit(self, text: str) -> str | None:
+        """The text as the person saves it, or None if they do not."""
         return None
 
     @contextmanager

@@ -18,6 +18,8 @@ FAILURE_KEPT = 8192
 ARGUMENTS_KEPT = 8192
 
 _OUR_NAME = re.compile(r"agent[-_]?vault")
+# As a script calls it, and as Codex reports that.
+_OUR_TOOL = re.compile(r'tools\.(?:mcp__)?agentvault[._]|"server":"agentvault"')
 _OUR_COMMAND = re.compile(
     r"""(?:^|[;&|(`\n])[ \t]{0,40}(?:\w+=\S{0,500}[ ]){0,8}
     (?:(?:uvx|uv[ ]run|pipx[ ]run|\S{0,200}python3?[ ]-m)[ ])?
@@ -29,6 +31,8 @@ _OUR_COMMAND = re.compile(
 def calls_us(call: Call) -> bool:
     """Whether a call asks this very memory, so that neither it nor its reply is news."""
     if "vault" in call.tool and _OUR_NAME.search(call.tool):
+        return True
+    if "agentvault" in call.arguments and _OUR_TOOL.search(call.arguments):
         return True
     return "vault" in call.command and bool(_OUR_COMMAND.search(call.command))
 

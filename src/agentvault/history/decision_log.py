@@ -23,6 +23,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     project: str | None
     source: str
     session: str | None
+    stale: list[str] = []
 
 
 def decision_log(

@@ -69,3 +69,23 @@ CREATE TABLE decisions (
     text TEXT NOT NULL,
     UNIQUE (document, text)
 );
+
+CREATE TABLE corrections (
+    document INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    time REAL NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (document, text)
+);
+
+-- Each telling line of a command that failed. `call` and `position` are those of the command and its result.
+CREATE TABLE failures (
+    document INTEGER NOT NULL,
+    call INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    time REAL NOT NULL,
+    key TEXT NOT NULL,
+    line TEXT NOT NULL
+);
+CREATE INDEX failures_by_key ON failures (key);
+CREATE INDEX failures_by_document ON failures (document);

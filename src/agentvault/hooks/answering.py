@@ -5,47 +5,58 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from agentvault.clients.probes import PROBE_SESSION
+from agentvault.core.config import RecallConfig
 from agentvault.core.context import Caller, Context
 from agentvault.core.errors import VaultError
 from agentvault.core.untrusted import one_line, wrap
 from agentvault.hooks.events import Event
 from agentvault.mcp.tools import reply
-from agentvault.operations.recalling import briefing
-from agentvault.recall.told import BRIEFING, Told
+from agentvault.operations.recalling import briefing, find_cue, told_folder
+from agentvault.recall.told import BRIEFING, Cue, Told
 
 _MOST_ERROR_CHARS = 300
 
 
-def _briefing(ctx: Context, told: Told) -> str:
+def _briefing(ctx: Context, event: Event) -> Cue:
     try:
         text = reply(briefing, ctx, {})
     except VaultError as error:
         cause = one_line(str(error), _MOST_ERROR_CHARS)
         text = wrap(f"The memory could not be read. Tell the user: {cause} `agentvault doctor` says more.")
-    told.add(BRIEFING)
-    return text
+    return Cue(BRIEFING, [BRIEFING], event.name, text)
 
 
-def _compactions(event: Event) -> int:
-    with suppress(OSError, ValueError):
-        return event.client.compactions(Path(event.transcript)) if os.path.isfile(event.transcript) else 0
-    return 0
+def _notice_compaction(event: Event, told: Told) -> None:
+    with suppress(OSError):
+        count = event.client.compactions(Path(event.transcript)) if os.path.isfile(event.transcript) else 0
+        if count and not told.has(f"compaction {count}"):
+            told.start_again()
+            told.mark(f"compaction {count}")
+
+
+def _settings(ctx: Context) -> RecallConfig:
+    with suppress(VaultError):  # The briefing says what is wrong.
+        return ctx.config().recall
+    return RecallConfig(errors=False, edits=False, prompts=False)
 
 
 def answer(ctx: Context, event: Event) -> str:
     """What to print. Saving is up to the caller, which can do it in the background."""
-    ctx = replace(
-        ctx,
-        cwd=ctx.resolve(event.cwd),
-        caller=Caller(event.session or "hook", role="worker"),
-        is_hurried=True,
-    )
-    told = Told(ctx, event.client.name, event.session, event.subagent)
+    if event.moment == "save":
+        return ""
+    caller = Caller(event.session or "hook", role="worker")
+    ctx = replace(ctx, cwd=ctx.resolve(event.cwd), caller=caller, is_hurried=True)
+    if event.session == PROBE_SESSION:  # It leaves no trace, and tries the briefing even if that is off.
+        return event.reply(_briefing(ctx, event).text if event.moment == "start" else "")
+    told, on = Told(told_folder(ctx), event.client.name, event.session, event.subagent), _settings(ctx)
     if event.moment in ("start", "reset"):
-        told.add(BRIEFING, holds=False) if event.is_resumed else told.start_again()
-    elif event.moment != "save" and (count := _compactions(event)) and not told.has(f"compaction {count}"):
-        told.start_again()
-        told.add(f"compaction {count}")
-    if event.moment == "start" or (event.moment == "prompt" and not told.has(BRIEFING)):
-        return event.reply(_briefing(ctx, told))
-    return ""
+        told.start_again(resumed=event.is_resumed)
+    else:
+        _notice_compaction(event, told)
+    is_late = event.moment == "prompt" and event.client.briefs_at_prompts and not told.has(BRIEFING)
+    cues = [_briefing(ctx, event)] if on.briefing and (event.moment == "start" or is_late) else []
+    prompt, paths, failure = event.prompt * on.prompts, event.paths * on.edits, event.failure * on.errors
+    if (prompt or paths or failure) and (cue := find_cue(ctx, told, prompt, paths, failure)):
+        cues.append(cue)
+    return event.reply("\n".join(cue.text for cue in cues if told.claim(cue)))

@@ -1,12 +1,15 @@
 """The clients' events, in one shape."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from agentvault.clients.client import Client, Moment
+from agentvault.clients.client import Client, Moment, text_in
 from agentvault.clients.registry import CLIENTS
 from agentvault.core.errors import InvalidInput
+
+_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.M)
 
 
 @dataclass(frozen=True)
@@ -18,15 +21,19 @@ class Event:
     subagent: str
     cwd: str
     transcript: str
+    prompt: str
+    paths: tuple[str, ...]  # That are being edited.
+    failure: str  # What a command printed that failed.
     is_resumed: bool  # The context still holds what it was told before.
 
     def reply(self, text: str) -> str:
         return json.dumps(self.client.reply(self.name, text)) + "\n" if text else ""
 
 
-def _text(fields: Any, *names: str) -> str:
-    values = (fields.get(name) for name in names if isinstance(fields, dict))
-    return next((value for value in values if value and isinstance(value, str)), "")
+def _edited(fields: dict[str, Any]) -> tuple[str, ...]:
+    if text_in(fields, "tool_name") == "apply_patch":
+        return tuple(path.strip() for path in _PATCHED.findall(text_in(fields, "tool_input", "command")))
+    return tuple(filter(None, (text_in(fields, "tool_input", key) for key in ("file_path", "notebook_path"))))
 
 
 def parse_event(client_name: str, text: str) -> Event | None:
@@ -37,19 +44,25 @@ def parse_event(client_name: str, text: str) -> Event | None:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The hook's input is not JSON: {error}.") from None
-    name = _text(fields, "hook_event_name")
+    name = text_in(fields, "hook_event_name")
     hook = next((hook for hook in client.hooks if hook.event == name), None)
     # Cursor runs Claude Code's hooks beside its own.
     if hook is None or ("cursor_version" in fields and client.name != "cursor"):
         return None
     roots = fields.get("workspace_roots")
+    paths, failure = (_edited(fields), client.failure(fields)) if hook.moment == "tool" else ((), "")
+    if hook.moment == "tool" and not (paths or failure):
+        return None
     return Event(
         client=client,
         name=name,
         moment=hook.moment,
-        session=_text(fields, "conversation_id", "session_id"),
-        subagent=_text(fields, "agent_id"),
-        cwd=_text(fields, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ""),
-        transcript=_text(fields, "transcript_path"),
-        is_resumed=_text(fields, "source") in ("resume", "fork"),
+        session=text_in(fields, "conversation_id") or text_in(fields, "session_id"),
+        subagent=text_in(fields, "agent_id"),
+        cwd=text_in(fields, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ""),
+        transcript=text_in(fields, "transcript_path"),
+        prompt=text_in(fields, "prompt") if hook.moment == "prompt" else "",
+        paths=paths,
+        failure=failure,
+        is_resumed=text_in(fields, "source") in ("resume", "fork"),
     )

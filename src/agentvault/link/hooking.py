@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-DEADLINE_SECONDS = 2.0
+DEADLINE_SECONDS = 3.0
 _CONNECT_SECONDS = 0.3
 _MAX_EVENT_BYTES = 32 << 20
 

@@ -7,6 +7,7 @@ from mcp.server import ServerRequestContext
 
 from agentvault.clients.workflows import workflows
 
+_PREFIX = "vault-"  # Gemini CLI lists prompts beside its own /init, /plan and /resume.
 _REQUEST = "request"
 
 
@@ -16,7 +17,7 @@ async def list_prompts(
     return types.ListPromptsResult(
         prompts=[
             types.Prompt(
-                name=each.name,
+                name=_PREFIX + each.name,
                 description=each.description,
                 arguments=[types.PromptArgument(name=_REQUEST, description=each.usage, required=False)],
             )
@@ -28,7 +29,7 @@ async def list_prompts(
 async def get_prompt(
     _: ServerRequestContext[Any], params: types.GetPromptRequestParams
 ) -> types.GetPromptResult:
-    if not (workflow := workflows().get(params.name)):
+    if not (workflow := workflows().get(params.name.removeprefix(_PREFIX))):
         raise MCPError(
             types.INVALID_PARAMS, f"There is no such prompt. Use one of: {', '.join(workflows())}."
         )

@@ -46,6 +46,8 @@ _BOOKKEEPING = frozenset(
         "imported_id",
         "started_at",
         "completed_at",
+        "anchors",
+        "verified",
     ]
 )
 
@@ -56,7 +58,7 @@ class Entry(Struct, frozen=True):
     tier: Tier
     time: float
     fields: dict[str, Any]
-    anchors: list[str]
+    anchors: list[str]  # Its headings and blocks.
 
 
 def entry_of(note: Note, kinds: Kinds, modified: float) -> Entry:
@@ -69,6 +71,11 @@ def entry_of(note: Note, kinds: Kinds, modified: float) -> Entry:
         anchor(f"^{block}") for block in note.markup.blocks
     ]
     return Entry(summary, kind.category, tier, note.time(*dates) or modified, note.fields, anchors)
+
+
+def telling_text(note: Note) -> str:
+    """Where it may name code."""
+    return "\n".join([note.title, *strings(note.fields.get("target_file")), note.body])
 
 
 def sensitivity_of(fields: Mapping[str, Any]) -> int:

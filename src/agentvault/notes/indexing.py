@@ -11,7 +11,8 @@ from agentvault.core.config import Config
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.redaction import RULES_VERSION, Redactor
-from agentvault.notes.entries import entry_of, is_hidden, nicknames, passages, place_of
+from agentvault.notes.anchors import anchors_in, named_paths
+from agentvault.notes.entries import entry_of, is_hidden, nicknames, passages, place_of, telling_text
 from agentvault.notes.frontmatter import strings
 from agentvault.notes.kinds import Kinds
 from agentvault.notes.naming import folded
@@ -88,7 +89,7 @@ class Indexer:
         return int(self._index.value(upsert, str(vault.root), self._settings))
 
     def _clear(self, document: int) -> None:
-        for table in ("notes", "names", "links", "successions"):
+        for table in ("notes", "names", "links", "successions", "named"):
             self._db.execute(f"DELETE FROM {table} WHERE document = ?", (document,))
 
     def _remove(self, document: int) -> None:
@@ -153,6 +154,16 @@ class Indexer:
                     link.line,
                 )
                 for link in note.markup.links
+            ],
+        )
+        self._db.executemany(
+            "INSERT INTO named VALUES (?, ?, ?)",
+            [
+                (name, document, "*" in name or name.startswith(("/", "~")))
+                for name in {
+                    *named_paths(telling_text(note)),
+                    *(anchor.path for anchor in anchors_in(note.fields)),
+                }
             ],
         )
         for is_older, field in enumerate(("supersedes", "superseded_by")):

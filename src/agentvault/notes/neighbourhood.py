@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from agentvault.core.errors import InvalidInput, NotFound
@@ -21,6 +21,7 @@ class Excerpted(Summary, frozen=True, kw_only=True):
     body: str
     truncated: bool
     superseded_by: str | None
+    stale: list[str] = field(default_factory=list)
 
 
 class Neighbourhood(Struct, frozen=True):

@@ -54,3 +54,8 @@ CREATE INDEX links_by_name ON links (vault, name, ending);
 -- `other` is a link or an ID. Unless `is_older`, the document supersedes it.
 CREATE TABLE successions (document INTEGER NOT NULL, other TEXT NOT NULL, is_older INTEGER NOT NULL);
 CREATE INDEX successions_by_document ON successions (document);
+
+-- The paths that a note names or is anchored to. One that is loose has a wildcard, or is absolute.
+CREATE TABLE named (path TEXT, document INTEGER, loose INTEGER, PRIMARY KEY (path, document)) WITHOUT ROWID;
+CREATE INDEX named_by_document ON named (document);
+CREATE INDEX named_loosely ON named (path) WHERE loose;

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.dates import iso
@@ -87,7 +88,7 @@ def sessions(
 )
 def decisions(
     ctx: Context,
-    query: Annotated[str | None, Doc("Only decisions about this", words=True)] = None,
+    query: Annotated[str | None, Doc("Only decisions about this", plain=True, words=True)] = None,
     *,
     project: Project = None,
     source: Source = None,
@@ -103,7 +104,13 @@ def decisions(
         said, total = ([], 0) if ctx.vault else decision_log(searcher.catalogue, wanted, query, limit)
         freshness = searcher.freshness
         return Decisions(
-            decisions=[*noted, *said][:limit],
+            decisions=[
+                *(
+                    replace(each, stale=searcher.staleness.of(searcher.library.find(each.ref)))
+                    for each in noted[:limit]
+                ),
+                *said,
+            ][:limit],
             total=len(noted) + total,
             complete=freshness.complete,
             notices=freshness.notices,

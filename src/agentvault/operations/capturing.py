@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from agentvault.core.config import Tier
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput
-from agentvault.core.projects import checkout_of, locate
+from agentvault.core.projects import Place, checkout_of, locate
 from agentvault.notes import capturing
 from agentvault.notes.capturing import Similar
 from agentvault.notes.editing import (
@@ -37,6 +37,7 @@ from agentvault.operations.sharing import add_to_project
 from agentvault.operations.stores import open_library, plan_vault
 from agentvault.plans.contract import BY_TYPE
 from agentvault.plans.writing import Change, changing_plan
+from agentvault.recall.anchoring import anchor
 from agentvault.search.errors import ModelUnavailable
 
 
@@ -56,6 +57,7 @@ class _New:
     links: list[Address]
     retired: list[Address]
     lists: Mapping[str, Sequence[str]]
+    anchors: Sequence[str] = ()
 
     @property
     def key(self) -> str:
@@ -170,6 +172,15 @@ def capture(
     tags: Annotated[Sequence[str], Doc("A tag", flag="--tag", plain=True)] = (),
     links: Annotated[Sequence[str], Doc("A related note", flag="--link")] = (),
     aliases: Annotated[Sequence[str], Doc("Another name for it", flag="--alias", in_tools=False)] = (),
+    anchors: Annotated[
+        Sequence[str],
+        Doc(
+            "Code that it is about, beside what it names",
+            flag="--anchor",
+            metavar="PATH[#SYMBOL]",
+            in_tools=False,
+        ),
+    ] = (),
     supersedes: Annotated[Sequence[str], Doc("A note that this makes out of date")] = (),
     identity: Annotated[str | None, Doc("An entity's key; capturing it again updates it")] = None,
     tier: Annotated[Tier | None, Doc("How it is indexed, if not as its type is", in_tools=False)] = None,
@@ -212,6 +223,7 @@ def capture(
             links=[library.find(link, vault) for link in links],
             retired=[library.find(each, vault) for each in supersedes],
             lists={"tags": tags, "sources": sources, "aliases": aliases},
+            anchors=anchors,
         )
         is_in_project = (
             vault.role == "personal"
@@ -219,12 +231,29 @@ def capture(
             and checkout_of(str(ctx.cwd), ctx.machine.home)
         )
         place = place_fields(locate(str(ctx.cwd), ctx.machine.home), ctx.machine) if is_in_project else {}
-        with _changing(ctx, vault) as (draft, change):
-            library.refresh()  # Under the lock, so that of two alike at once the second sees the first.
-            known = capturing.with_identity(library, vault, kind, new.key) if new.key else None
-            path, similar = (
-                (_update(draft, known, new), []) if known else _add(library, draft, change, new, place)
-            )
-        return Captured(
-            **asdict(draft.read(path).summary(library.kinds)), updated=bool(known), similar=similar
+        return _store(library, vault, new, place)
+
+
+def _store(library: Library, vault: Vault, new: _New, place: dict[str, str]) -> Captured:
+    with _changing(library.ctx, vault) as (draft, change):
+        library.refresh()  # Under the lock, so that of two alike at once the second sees the first.
+        known = capturing.with_identity(library, vault, new.kind, new.key) if new.key else None
+        path, similar = (
+            (_update(draft, known, new), []) if known else _add(library, draft, change, new, place)
         )
+        anchor(library, draft, path, new.anchors)
+    return Captured(**asdict(draft.read(path).summary(library.kinds)), updated=bool(known), similar=similar)
+
+
+def capture_about(
+    ctx: Context, place: Place, type: str, title: str, body: str, sources: Sequence[str]
+) -> Captured:
+    """A note that a person has approved, about a project that need not be the current one."""
+    with open_library(ctx) as library:
+        refuse_secrets(library.config, title, body)
+        vault, lists = library.vaults[0], {"tags": (), "sources": sources, "aliases": ()}
+        new = _New(
+            library.kinds.get(type), checked_title(title), checked_body(body), "", None, True, [], [], lists
+        )
+        is_placed = vault.role == "personal" and place != Place()
+        return _store(library, vault, new, place_fields(place, ctx.machine) if is_placed else {})

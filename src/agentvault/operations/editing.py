@@ -30,6 +30,7 @@ from agentvault.operations.capturing import link_within, succession
 from agentvault.operations.options import Body, BodyFile, NoteRef, Revision, body_from
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import open_library
+from agentvault.recall.anchoring import anchor
 from agentvault.tasks import claims
 from agentvault.tasks.agents import visiting
 
@@ -88,15 +89,15 @@ def update(
     body: Body = None,
     body_file: BodyFile = None,
     old: Annotated[str | None, Doc("Put the body in place of just this text", long=True)] = None,
-    append: Annotated[str | None, Doc("Text to add at the end", long=True)] = None,
-    title: Annotated[str | None, Doc("A new title; the file keeps its name")] = None,
+    append: Annotated[str | None, Doc("Text to add at the end", plain=True, long=True)] = None,
+    title: Annotated[str | None, Doc("A new title; the file keeps its name", plain=True)] = None,
     tags: Annotated[Sequence[str], Doc("A tag to add", flag="--tag")] = (),
     remove_tags: Annotated[Sequence[str], Doc("A tag to remove", flag="--remove-tag", plain=True)] = (),
-    sources: Annotated[Sequence[str], Doc("A source to add", flag="--source")] = (),
+    sources: Annotated[Sequence[str], Doc("A source to add", plain=True, flag="--source")] = (),
     remove_sources: Annotated[
         Sequence[str], Doc("A source to remove", flag="--remove-source", plain=True)
     ] = (),
-    aliases: Annotated[Sequence[str], Doc("An alias to add", flag="--alias")] = (),
+    aliases: Annotated[Sequence[str], Doc("An alias to add", plain=True, flag="--alias")] = (),
     remove_aliases: Annotated[
         Sequence[str], Doc("An alias to remove", flag="--remove-alias", plain=True)
     ] = (),
@@ -105,7 +106,7 @@ def update(
 ) -> Summary:
     """Edit a note's text, title, tags, sources or aliases. Read it first, for its revision.
 
-    Everything else in the file stays as it is. A conflict returns what has changed.
+    The rest stays as it is. A conflict returns what has changed.
     """
     body = body_from(ctx, body, body_file)
     if old == "" and body:
@@ -151,7 +152,10 @@ def update(
             )
         if tier:
             fields["tier"] = tier
-        return save(draft, note, text, fields).summary(library.kinds)
+        saved = save(draft, note, text, fields)
+        # Whoever rewrites a note vouches for it. Whoever only adds to it may not have checked the rest.
+        saved = anchor(library, draft, note.path, confirm=body is not None) if text != note.text else saved
+        return saved.summary(library.kinds)
 
 
 @operation(

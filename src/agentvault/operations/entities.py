@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
@@ -12,6 +13,8 @@ from agentvault.notes.editing import checked_title, refuse_secrets
 from agentvault.notes.frontmatter import strings
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import open_library
+from agentvault.recall.anchoring import anchor
+from agentvault.recall.staleness import Staleness
 from agentvault.tasks import agents, checkpoints, progress, views
 from agentvault.tasks.agents import Visit, visiting
 from agentvault.tasks.entities import WORK, Entities, Entity, EntityType, RelationType, Status, status_word
@@ -48,6 +51,11 @@ def writing(visit: Visit, action: str) -> Iterator[Edit]:
         yield edit
 
 
+def _record(entities: Entities, held: views.Claims, entity: Entity) -> Record:
+    stale = Staleness(entities.library).of(entity.address) if entity.address else []
+    return replace(views.record(entities, held, entity), stale=stale)
+
+
 @operation(tool="vault_search_entities", toolsets=("tasks",))
 def search_entities(
     ctx: Context,
@@ -72,7 +80,7 @@ def search_entities(
             and (query or "").casefold() in each.label.casefold()
         ]
         held = views.Claims(entities.visit)
-        return Records([views.record(entities, held, each) for each in found[:limit]], len(found))
+        return Records([_record(entities, held, each) for each in found[:limit]], len(found))
 
 
 @operation(tool="vault_get_entity", toolsets=("tasks",))
@@ -83,7 +91,7 @@ def get_entity(ctx: Context, *, id: Id) -> Record:
         if entity.is_secret:
             where = f" with `agentvault read {entity.id}`" if entity.address else ""
             raise NotFound(f"{entity.name} is secret. Ask the user, who can read it{where}.")
-        return views.record(entities, views.Claims(entities.visit), entity)
+        return _record(entities, views.Claims(entities.visit), entity)
 
 
 def _save_checkpoint(visit: Visit, id: str | None, own: dict[str, Any], meta: Mapping[str, Any]) -> Written:
@@ -171,6 +179,8 @@ def upsert_entity(
             if old and old.address is None:
                 return _save_checkpoint(visit, old.id, own, patch)
             entity = _save_note(edit, old, old.type if old else str(type), own, patch)
+            if entity.address and not entity.is_secret:
+                anchor(edit.entities.library, edit.draft, entity.address.path, confirm="blob_plus" in patch)
         return Written("updated" if old else "created", entity.id, entity.ref)
 
 

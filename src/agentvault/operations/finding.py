@@ -4,6 +4,7 @@ import itertools
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import NotFound
@@ -74,7 +75,7 @@ def search(
     branch: Branch = None,
     file: File = None,
     type: Annotated[str | None, Doc("Only notes of this type", metavar="TYPE")] = None,
-    tag: Annotated[str | None, Doc("Only notes with this tag", metavar="TAG")] = None,
+    tag: Annotated[str | None, Doc("Only notes with this tag", metavar="TAG", plain=True)] = None,
     since: Since = None,
     until: Until = None,
     as_of: AsOf = None,
@@ -150,7 +151,14 @@ def context(
     *,
     depth: Annotated[int, Doc("How many links to follow, 0 to 3", metavar="N", bounds=(0, 3))] = 1,
     max_chars: Annotated[
-        int, Doc("The budget for all their text", metavar="N", bounds=(500, 100_000), most_in_tools=13_000)
+        int,
+        Doc(
+            "The budget for all their text",
+            plain=True,
+            metavar="N",
+            bounds=(500, 100_000),
+            most_in_tools=13_000,
+        ),
     ] = 16_000,
     limit: Annotated[int, Doc("How many matches to start from", ("--top-k", "-k"), "N", bounds=(1, 20))] = 5,
 ) -> NoteContext:
@@ -167,7 +175,9 @@ def context(
         near = gather(library, matched, depth, max_chars)
         return NoteContext(
             query=found.query,
-            documents=near.documents,
+            documents=[
+                replace(each, stale=searcher.staleness.of(library.find(each.ref))) for each in near.documents
+            ],
             body_chars=sum(len(each.body) for each in near.documents),
             budget_exhausted=bool(near.left_out) or any(each.truncated for each in near.documents),
             left_out=near.left_out,

@@ -18,12 +18,10 @@ Query = Annotated[
     str, Doc('A question, keywords, an identifier, an error or a "quoted phrase"', words=True, plain=True)
 ]
 Project = Annotated[str | None, Doc("Only this project: its name or folder", ("-p",), "NAME", plain=True)]
-Source = Annotated[
-    str | None, Doc("Only this client, such as claude-code or codex, or `notes`", ("-s",), "CLIENT")
-]
+Source = Annotated[str | None, Doc("A client, such as claude-code, or `notes`", ("-s",), "CLIENT")]
 Branch = Annotated[str | None, Doc("Only sessions on this git branch", metavar="NAME", plain=True)]
 File = Annotated[str | None, Doc("Only sessions that touched this file or folder", metavar="PATH")]
-Since = Annotated[str | None, Doc("From this date on: 2026-03-15, 2026-03, yesterday or 7d", metavar="DATE")]
+Since = Annotated[str | None, Doc("From 2026-03-15, 2026-03, yesterday or 7d", metavar="DATE")]
 Until = Annotated[str | None, Doc("Up to and including this date", metavar="DATE", plain=True)]
 AsOf = Annotated[
     str | None, Doc('The day that "last week" and ages count from', metavar="DATE", in_tools=False)

@@ -25,6 +25,7 @@ from agentvault.plans.plan import Plan, holder_of
 from agentvault.plans.scaffold import current_code_index
 from agentvault.plans.settings import read_settings
 from agentvault.plans.traversal import Direction, Meta, ResolverName, Subgraph
+from agentvault.recall.staleness import Staleness
 
 ProjectRoot = Annotated[str | Path | None, Doc("By default the current repository", plain=True)]
 
@@ -35,6 +36,7 @@ class Extract(Struct, frozen=True, kw_only=True, rename="camel"):
     note_path: str
     selector: str
     content: str
+    notices: list[str]
 
 
 class Symbols(Found, frozen=True, kw_only=True):
@@ -111,6 +113,7 @@ def traverse(
             warnings.append(
                 f"{len(found) - len(notes)} farther notes were left out. Filter, or lower the depth."
             )
+        warnings += Staleness(library).notices(Address(start.vault, note.path) for note in notes)
         shown = {note.path for note in notes}
         edges = [edge for edge in edges if edge.source in shown and edge.target in shown]
         most_edges = len(notes) * 3 if room and format == "json" else len(edges)
@@ -150,6 +153,7 @@ def extract(
     with open_library(ctx) as library:
         address = _in_plan(library, note_path)
         note = Address(address.vault, holder_of(address.load(), heading or "")).load()
+        stale = Staleness(library).notices([address])
     if heading:
         span, known = find_section(note.text, heading), [each.text for each in note.markup.headings]
     else:
@@ -162,6 +166,7 @@ def extract(
         note_path=note.path,
         selector=f"heading:{heading}" if heading else f"block:{block}",
         content=note.text[slice(*span)].rstrip(),
+        notices=stale,
     )
 
 

@@ -24,6 +24,7 @@ from agentvault.plans.sessions import create_session
 from agentvault.plans.statuses import checked_status, follow_steps
 from agentvault.plans.templating import add_to_section, demoted
 from agentvault.plans.writing import Change, changing_plan
+from agentvault.recall.anchoring import anchor
 
 PLAN = ("plan",)
 PlanRef = Annotated[str, Doc("A note's ID, path, name or wikilink")]
@@ -208,6 +209,7 @@ def create(
         item = _create(library, change, type, content, given)
         if status and has_follow_up:
             update_fields(change, item.path, {"status": status})
+        anchor(library, change.draft, item.path)
         refuse_new_cycle(change, known_cycles)
     return written(change, item.path)
 

@@ -15,6 +15,7 @@ from agentvault.notes.library import Address, Library
 from agentvault.notes.note import Summary
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.stores import catch_up, library_beside, open_history
+from agentvault.recall.staleness import Staleness
 
 _SESSION_CHARS = 6000
 _CONTINUED = re.compile(r"(.*)#\+(\d{1,9})", re.S)
@@ -32,6 +33,7 @@ class NoteReading(Summary, frozen=True, kw_only=True):
     body: str
     backlinks: list[str]
     superseded_by: str | None
+    stale: list[str]
     error: str | None  # Why its properties could not be read.
     next: str | None  # A ref for the rest of the body.
 
@@ -46,6 +48,7 @@ def _read_note(library: Library, address: Address, start: int, size: int | None)
         body=body,
         backlinks=[address.vault.ref(path) for path in library.incoming(address)],
         superseded_by=library.address(successor).ref if successor else None,
+        stale=Staleness(library).of(address),
         error=note.frontmatter.error,
         next=f"{address.ref}#+{start + len(body)}" if start + len(body) < len(note.body) else None,
     )
@@ -64,6 +67,7 @@ def read(
         int | None,
         Doc(
             "How much text to return; by default a whole note, or 6,000 of a session",
+            plain=True,
             metavar="N",
             bounds=(500, 10**7),
             most_in_tools=15_000,

@@ -1,16 +1,31 @@
 """What an agent is told without having to search."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, get_args
 
+from msgspec import Struct
+
+from agentvault.core.config import edit_config
 from agentvault.core.context import Context
 from agentvault.core.errors import Busy
 from agentvault.history.catalogue import Catalogue
 from agentvault.history.ingest import ingest
 from agentvault.operations.entities import Namespace, Origin
-from agentvault.operations.registry import operation
-from agentvault.operations.stores import followed_roots, library_beside, open_history
-from agentvault.recall import noted, recent
+from agentvault.operations.options import limit_of
+from agentvault.operations.registry import Doc, operation
+from agentvault.operations.stores import (
+    followed_roots,
+    index_folder,
+    library_beside,
+    open_history,
+    recovering,
+)
+from agentvault.recall import cues, noted, recent
 from agentvault.recall.briefing import Briefing, choose
+from agentvault.recall.told import Cue, Injection, Kind, Told, injections
+from agentvault.search.index import TRACES
 from agentvault.tasks.agents import visiting
 from agentvault.tasks.entities import Entities
 
@@ -36,3 +51,46 @@ def briefing(ctx: Context, *, namespace: Namespace = None, session: Origin = Non
             ]
         chosen = choose(candidates, history.config.recall.briefing_tokens)
         return Briefing(visit.place.name[:60], len(documents), *chosen)
+
+
+def told_folder(ctx: Context) -> Path:
+    return index_folder(ctx) / TRACES
+
+
+def find_cue(ctx: Context, told: Told, prompt: str, paths: Sequence[str], failure: str) -> Cue | None:
+    """For a prompt, an edit of these files, or a command that failed with this output."""
+
+    def find() -> Cue | None:
+        with open_history(ctx) as history:
+            library = library_beside(history).refresh()
+            history.index.hold_still()
+            if failure:
+                return cues.on_failure(history, library, told, failure)
+            return cues.on_edit(library, told, paths) if paths else cues.on_prompt(library, told, prompt)
+
+    return recovering(ctx, find)
+
+
+class Recall(Struct, frozen=True):
+    kinds: dict[str, bool]
+    log: list[Injection] | None
+
+
+@operation(command="recall", writes=True, examples=("recall --log", "recall --off prompts"))
+def recall(
+    ctx: Context,
+    *,
+    log: Annotated[bool, Doc("Show what agents were told, and why")] = False,
+    session: Annotated[str | None, Doc("Only what this session was told", metavar="ID")] = None,
+    off: Annotated[Sequence[Kind], Doc("Turn off briefing, errors, edits or prompts", metavar="KIND")] = (),
+    on: Annotated[Sequence[Kind], Doc("Turn one on again", metavar="KIND")] = (),
+    limit: Annotated[int, limit_of(10_000)] = 20,
+) -> Recall:
+    """Show or choose what is put before agents unasked."""
+    edit_config(ctx.config_path, lambda _: {("recall", kind): kind in on for kind in (*off, *on)})
+    settings = ctx.config().recall
+    told = (each for each in injections(told_folder(ctx)) if each.session.startswith(session or ""))
+    return Recall(
+        {kind: getattr(settings, kind) for kind in get_args(Kind)},
+        list(told)[:limit] if log or session else None,
+    )

@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from agentvault.core.dates import DAY, age, iso
 from agentvault.core.errors import Busy
 from agentvault.core.projects import Place, Project
+from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue import Catalogue, Filter, ref
 from agentvault.history.sessions import origin, plural
 from agentvault.history.store import COLLECTION, History
@@ -20,6 +21,7 @@ from agentvault.notes.entries import Entry
 from agentvault.notes.library import IN_PROJECTS, Library
 from agentvault.operations.matches import NOTES, Matches, NoteMatch, SessionMatch
 from agentvault.operations.stores import catch_up, library_beside
+from agentvault.recall.staleness import Staleness
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.excerpts import excerpt
@@ -82,7 +84,7 @@ class Searcher:
         self.library, self.now = library_beside(history), now or time.time()
         self.freshness = catch_up(history if self._with_history else None, self.library, offer=offer)
         self.catalogue = Catalogue(history, self.library.places())
-        self._index = history.index
+        self._index, self.staleness = history.index, Staleness(self.library)
 
     @cached_property
     def current(self) -> Project | None:
@@ -243,6 +245,16 @@ class Searcher:
         [place] = self._index.rows("SELECT root, remote FROM notes WHERE document = ?", document)
         return self.catalogue.project_name(Place(*place))
 
+    def note_match(self, document: int) -> NoteMatch:
+        """For a note that was found in some other way than by a query."""
+        entry, passage = self.library.entries([document])[document], self._index.first_passage(document)
+        text = passage.parts[-1].text.strip() if passage else ""
+        text = text.partition("\n")[2] if text.startswith("# ") else text
+        common = {"excerpt": one_line(text, EXCERPT), "score": 1.0, "weak": False}
+        return self._note_match(
+            document, entry, common | {"date": iso(entry.time), "age": age(entry.time, self.now)}
+        )
+
     def _note_match(self, document: int, entry: Entry, common: dict[str, Any]) -> NoteMatch:
         successor = self.library.successors.get(document)
         return NoteMatch(
@@ -251,4 +263,5 @@ class Searcher:
             project=self.project_of(document),
             source=NOTES,
             superseded_by=self.library.address(successor).ref if successor else None,
+            stale=self.staleness.of(self.library.address(document)),
         )

@@ -41,8 +41,8 @@ def _scaffolded(ctx: Context) -> tuple[Path, list[str]]:
             return vault.root, scaffold(library.refresh(), draft)
 
 
-def _agreed(ctx: Context, question: str, yes: bool) -> bool:
-    answer = yes or ctx.reporter.confirm(question)
+def _agreed(ctx: Context, question: str, yes: bool, *, default: bool = False) -> bool:
+    answer = yes or ctx.reporter.confirm(question, default)
     if answer is None:
         raise InvalidInput(f"{question} There is nobody to ask; agree with --yes.")
     return answer
@@ -93,7 +93,9 @@ def init(
         raise NotFound(f"{chosen} is not a folder. Name an Obsidian vault.")
     with open_history(ctx) as history:
         clients = ", ".join(clients_with_history(history)) or "your coding agents"
-        may_read = _agreed(ctx, f"Read the history of {clients} into {ctx.data}, with secrets redacted?", yes)
+        may_read = _agreed(
+            ctx, f"Read the history of {clients} into {ctx.data}, with secrets redacted?", yes, default=True
+        )
         found = (
             None if chosen or history.config.obsidian.vault or not may_read else find_obsidian(ctx.machine)
         )

@@ -12,6 +12,7 @@ from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.folders import usual_data_folder
 from agentvault.core.projects import checkout_of
+from agentvault.history.sessions import plural
 from agentvault.link.address import own_command
 from agentvault.operations.options import Yes
 from agentvault.operations.registry import Doc, operation
@@ -65,7 +66,7 @@ def _agreed(ctx: Context, client: Client, setup: Setup) -> bool | None:
     changes = [each for each in Installer().run(client, setup) if each.action not in ("none", "kept")]
     edited = [f"\n  {each.path}: {', '.join(each.parts)}" for each in changes if each.parts[0] not in FILES]
     added = [each for each in changes if each.parts[0] in FILES]
-    listing = "".join(edited) + f"\n  {len(added)} files of workflows and skills" * bool(added)
+    listing = "".join(edited) + f"\n  Workflows and skills: {plural(len(added), 'file')}" * bool(added)
     return not changes or ctx.reporter.confirm(f"{client.title}:{listing}\nInstall?", default=True)
 
 
@@ -149,11 +150,9 @@ def uninstall(
     titles = dict.fromkeys(
         CLIENTS[each.client].title for each in planned if each.action in ("update", "remove")
     )
-    if (
-        dry_run
-        or not titles
-        or (not yes and ctx.reporter.confirm(f"Uninstall from {', '.join(titles)}?") is False)
-    ):
+    if dry_run or not titles:
         return _wired(planned, applied=False)
+    if not yes and ctx.reporter.confirm(f"Uninstall from {', '.join(titles)}?") is False:
+        return _wired([], applied=False)
     kept = f"Your history and notes are still in {ctx.data}."
     return _wired(*_apply(ctx, targets, remove=True), [kept], applied=True)

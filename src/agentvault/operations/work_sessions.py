@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
+from agentvault.notes.library import Address
 from agentvault.operations.planning import PLAN, Written, written
 from agentvault.operations.registry import Doc, Spelling, operation
 from agentvault.operations.stores import open_library, plan_vault
@@ -17,6 +18,7 @@ from agentvault.plans.plan import Item, Plan
 from agentvault.plans.settings import is_trusted
 from agentvault.plans.templating import demoted, replace_section
 from agentvault.plans.writing import changing_plan
+from agentvault.recall.staleness import Staleness
 
 _DONE = {"save": "saved", "switch": "switched", "resume": "resumed", "prepare": "prepared"}
 _SAYING = ("session", "summary", "handoff", "log")
@@ -29,6 +31,7 @@ class Line(Struct, frozen=True, kw_only=True):
     state: str  # planned, active, blocked, finished or open, whatever word the note uses.
     path: str
     waits_for: list[str]
+    severity: str | None
 
 
 class PhaseLine(Line, frozen=True, kw_only=True):
@@ -62,7 +65,15 @@ def _line(plan: Plan, item: Item) -> Line:
         if item.contract is STEP
         else plan.waits_for(item)
     )
-    return Line(id=item.label, title=item.title, status=status, state=state, path=item.path, waits_for=waits)
+    return Line(
+        id=item.label,
+        title=item.title,
+        status=status,
+        state=state,
+        path=item.path,
+        waits_for=waits,
+        severity=item.get("severity") or None,
+    )
 
 
 def _read_plan(ctx: Context) -> Plan:
@@ -133,8 +144,14 @@ def plan_resume(
     ] = 2000,
 ) -> Brief:
     """Get what is needed to carry on: the last handoff, the step, its brief and its decisions."""
-    plan = _read_plan(ctx)
-    return make_brief(plan, plan.find(target, SESSION, STEP, PHASE) if target else None, max_tokens)
+    with open_library(ctx) as library:
+        plan = Plan(plan_vault(library))
+        brief = make_brief(plan, plan.find(target, SESSION, STEP, PHASE) if target else None, max_tokens)
+        shown = (plan.item(part.ref) for part in brief.parts if part.title == "Decision")
+        return replace(
+            brief,
+            notices=Staleness(library).notices(Address(plan.vault, each.path) for each in shown if each),
+        )
 
 
 @operation(

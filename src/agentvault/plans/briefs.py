@@ -38,6 +38,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     parts: list[Part]
     left_out: int
     tokens: int  # An estimate.
+    notices: list[str] = []
 
 
 def _lean(text: str) -> str:

@@ -7,13 +7,15 @@ from functools import partial
 from agentvault.core.dates import age
 from agentvault.core.untrusted import one_line
 from agentvault.notes.library import Library
+from agentvault.notes.note import Note
 from agentvault.notes.vaults import Vault
 from agentvault.plans import progress
 from agentvault.plans.briefs import section_of
-from agentvault.plans.contract import HANDOFF
-from agentvault.plans.plan import Plan
+from agentvault.plans.contract import DECISION, HANDOFF
+from agentvault.plans.plan import Item, Plan
 from agentvault.plans.settings import is_trusted
 from agentvault.recall.briefing import Candidate, Point, Section
+from agentvault.recall.staleness import Staleness
 from agentvault.tasks import body, events, views
 from agentvault.tasks.entities import WORK, Entities, Entity
 from agentvault.tasks.meta import text_of
@@ -28,7 +30,7 @@ _SECTIONS |= dict.fromkeys(WORK, "todo")
 
 
 def _point(entities: Entities, held: views.Claims, entity: Entity) -> Point:
-    section = _SECTIONS[entity.type]
+    id, section = entity.id, _SECTIONS[entity.type]
     if section == "checkpoint":
         is_blocking = entity.get("blocking").lower() == "true"
         facts = [f"from {entity.get('session')}", "blocking" * is_blocking]
@@ -47,10 +49,18 @@ def _point(entities: Entities, held: views.Claims, entity: Entity) -> Point:
         is_shared = entity.address and entity.address.vault.role == "project"
         facts = ["project vault" if is_shared else "note", age(entity.time, time.time())]
         facts += ["proposed" * (entity.get("status") == "proposed")]
+        if entity.address and entity.get("decision_id"):  # The plan's form has many sections.
+            item = Item(Note.of(entity.address.vault, entity.address.path, entities.text(entity)), DECISION)
+            id, blobs = (
+                one_line(item.label, 24),
+                {"blob_plus": section_of(item, "Decision") or section_of(item, "Context")},
+            )
+        if entity.address:
+            facts += [f"may be stale: {each}" for each in Staleness(entities.library).of(entity.address)[:1]]
         avoid = f" Avoid: {one_line(blobs['blob_minus'], 100)}" if "blob_minus" in blobs else ""
         detail = one_line(blobs.get("blob_plus", ""), _DETAIL_CHARS - len(avoid)) + avoid
-    shown = [one_line(fact, 60) for fact in facts if fact]
-    return Point(entity.id, section, one_line(entity.label, 240), shown, one_line(detail, _DETAIL_CHARS))
+    shown = [one_line(fact, 80) for fact in facts if fact]
+    return Point(id, section, one_line(entity.label, 240), shown, one_line(detail, _DETAIL_CHARS))
 
 
 def from_entities(entities: Entities, namespace: str | None, session: str | None) -> Iterator[Candidate]:
@@ -65,7 +75,7 @@ def from_entities(entities: Entities, namespace: str | None, session: str | None
             yield Candidate(_SECTIONS[each.type], partial(_point, entities, held, each))
 
 
-def _plan_point(vault: Vault) -> Point | None:
+def plan_point(vault: Vault) -> Point | None:
     plan = Plan(vault)
     now, bugs = progress.current(plan), progress.open_bugs(plan, critical=True)
     step = now.step or next(iter(progress.ready_steps(plan)), None) or now.phase
@@ -75,6 +85,7 @@ def _plan_point(vault: Vault) -> Point | None:
     said = now.session and (
         section_of(now.session, HANDOFF) or now.session.get("context.current_focus.summary")
     )
+    said = "" if said and said.startswith("Advance [[") else said  # What a session starts with.
     shown = [one_line(fact, 60) for fact in facts if fact]
     return Point(
         one_line(step.label, 24), "work", one_line(step.title, 120), shown, one_line(said or "", 300)
@@ -88,5 +99,5 @@ def from_plan(library: Library) -> Iterator[Candidate]:
         if not is_trusted(library.ctx, library.config, vault):
             label = "This project's vault is left out until the user runs `agentvault trust`."
             yield Candidate("problem", partial(Point, "", "problem", label, [], ""))
-        elif point := _plan_point(vault):
+        elif point := plan_point(vault):
             yield Candidate.of(point)

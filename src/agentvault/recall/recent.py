@@ -13,20 +13,29 @@ from agentvault.recall.briefing import Candidate, Point
 from agentvault.search.index import AMONG, as_json
 
 _RECENT = 60 * DAY
+_STILL_OPEN = 7 * DAY
+_LOOKED_AT = 4
 _MOST_DECISIONS = 3
 _MOST_PROBLEMS = 2
 _MAIN = "CAST(header AS TEXT) ->> '$.info.kind' IS NOT 'subagent'"
 
 
 def from_sessions(catalogue: Catalogue, documents: Collection[int]) -> Iterator[Candidate]:
-    """The latest session but the caller's own, and the last decisions that were spoken."""
+    """The latest session but the caller's own, any unfinished one just before it, and spoken decisions."""
     index, now = catalogue.history.index, time.time()
     query = f"""SELECT document, ended FROM sessions WHERE document IN {AMONG} AND records > 1 AND id != ?
-    AND {_MAIN} ORDER BY ended DESC LIMIT 1"""
-    for document, ended in index.rows(query, as_json(documents), catalogue.history.ctx.caller.name):
-        label, said = origin(catalogue, document), outline_of(catalogue, document).last_reply
-        facts = [one_line(fact, 60) for fact in (label.source, label.branch, age(ended, now)) if fact]
-        yield Candidate.of(Point(ref(label.name), "work", label.title, facts, said and f"Last reply: {said}"))
+    AND {_MAIN} ORDER BY ended DESC LIMIT {_LOOKED_AT}"""
+    rows = index.rows(query, as_json(documents), catalogue.history.ctx.caller.name)
+    for number, (document, ended) in enumerate(rows):
+        outline = outline_of(catalogue, document)
+        is_open = outline.is_cut_off and outline.calls > 0 and ended > now - _STILL_OPEN
+        if is_open or not number:
+            label, said = origin(catalogue, document), outline.last_reply
+            facts = [one_line(fact, 60) for fact in (label.source, label.branch, age(ended, now)) if fact]
+            facts += ["unfinished, or still running: vault_handoff continues it"] * is_open
+            yield Candidate.of(
+                Point(ref(label.name), "work", label.title, facts, said and f"Last reply: {said}")
+            )
     query = f"""SELECT name, source, position, max(time) AS last, role, text FROM decisions
     JOIN sessions USING (document) WHERE document IN {AMONG} AND time > ? AND {_MAIN}
     GROUP BY text ORDER BY last DESC, position DESC LIMIT {_MOST_DECISIONS}"""

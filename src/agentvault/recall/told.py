@@ -1,54 +1,124 @@
-"""What each agent's context has been told. One small file each, appended to without a lock."""
+"""What each agent's context has been told, and why. One small file each, appended to without a lock."""
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from agentvault.core.context import Context
-from agentvault.core.dates import DAY
+from agentvault.core.dates import DAY, iso
 from agentvault.core.files import make_private_folder
 from agentvault.history.archive import digest
 
-FOLDER = "recall"
-BRIEFING = "briefing"
-_RESET = "reset"
+Kind = Literal["briefing", "errors", "edits", "prompts"]
+BRIEFING: Kind = "briefing"
 _KEPT_SECONDS = 30 * DAY
 
 
-class _Line(Struct):
-    key: str
-    holds: bool = True
+class Cue(Struct, frozen=True):
+    kind: Kind
+    keys: list[str]  # What it tells of. Nothing with one of these is told again.
+    why: str
+    text: str
+
+
+class Injection(Struct, frozen=True, kw_only=True):
+    time: str
+    client: str
+    session: str
+    kind: Kind
+    why: str
+    text: str
+
+
+class _Line(Struct, frozen=True, omit_defaults=True):
+    time: float
+    client: str = ""
+    session: str = ""
+    cue: Cue | None = None
+    marks: list[str] = []
+    forgets: Literal["", "briefing", "all"] = ""
+
+
+def _lines(path: Path) -> Iterator[_Line]:
+    with suppress(OSError):
+        for data in path.read_bytes().splitlines():
+            with suppress(msgspec.DecodeError):
+                yield msgspec.json.decode(data, type=_Line)
 
 
 class Told:
-    def __init__(self, ctx: Context, client: str, session: str, subagent: str) -> None:
-        self._path = ctx.data / FOLDER / f"{digest(client, session + subagent)}.jsonl"
+    def __init__(self, folder: Path, client: str, session: str, subagent: str = "") -> None:
+        self._path = folder / f"{digest(client, session + subagent)}.jsonl"
+        self._client, self._session = client, session
+        self.own_session = "" if subagent else session
+
+    def _read(self, until: _Line | None = None) -> tuple[set[str], float]:
+        keys, since = set[str](), 0.0
+        for line in _lines(self._path):
+            if line == until:
+                break
+            if line.forgets == "all":
+                keys, since = set(), line.time
+            keys = (keys - {line.forgets}).union(line.marks, line.cue.keys if line.cue else ())
+        return keys, since
+
+    @cached_property
+    def _state(self) -> tuple[set[str], float]:
+        return self._read()
 
     def has(self, key: str) -> bool:
-        holds = False
-        with suppress(OSError):
-            for data in self._path.read_bytes().splitlines():
-                with suppress(msgspec.DecodeError):
-                    line = msgspec.json.decode(data, type=_Line)
-                    if line.key in (key, _RESET):
-                        holds = line.key == key and line.holds
-        return holds
+        return key in self._state[0]
 
-    def add(self, key: str, *, holds: bool = True) -> None:
+    @property
+    def since(self) -> float:
+        """When the context was last emptied."""
+        return self._state[1]
+
+    def _append(self, line: _Line) -> None:
+        vars(self).pop("_state", None)
         with suppress(OSError):  # On a full disk, an agent is better told twice than never.
             make_private_folder(self._path.parent)
             with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
-                file.write(msgspec.json.encode(_Line(key, holds)) + b"\n")
+                file.write(msgspec.json.encode(line) + b"\n")
 
-    def start_again(self) -> None:
-        """The context is new, or has been compacted."""
-        if self._path.exists():
-            self.add(_RESET)
-            return
-        with suppress(OSError):
-            for entry in os.scandir(self._path.parent):
+    def claim(self, cue: Cue) -> bool:
+        """Record a cue. False if a hook that runs beside this one was first with it."""
+        self._append(line := _Line(time.time(), self._client, self._session, cue))
+        return self._read(line)[0].isdisjoint(cue.keys)
+
+    def mark(self, key: str) -> None:
+        self._append(_Line(time.time(), marks=[key]))
+
+    def start_again(self, *, resumed: bool = False) -> None:
+        """The context is new or compacted. One that is resumed lacks only a fresh briefing."""
+        if self._path.exists() or not resumed:
+            self._append(_Line(time.time(), forgets="briefing" if resumed else "all"))
+        with suppress(OSError), os.scandir(self._path.parent) as entries:
+            for entry in entries:
                 if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     os.unlink(entry)
+
+
+def injections(folder: Path) -> list[Injection]:
+    """Newest first."""
+    lines = sorted(
+        (line for path in folder.glob("*.jsonl") for line in _lines(path)), key=lambda line: -line.time
+    )
+    return [
+        Injection(
+            time=iso(line.time),
+            client=line.client,
+            session=line.session,
+            kind=cue.kind,
+            why=cue.why,
+            text=cue.text,
+        )
+        for line in lines
+        if (cue := line.cue)
+    ]

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentvault.core.errors import Conflict, VaultError
 from agentvault.operations.reading import NoteReading
-from agentvault.render import found, notes, plans, recall, reports, sessions, setup, tasks, vaults
+from agentvault.render import found, notes, plans, recall, reports, sessions, setup, tasks, vaults, why
 from agentvault.render.style import Style
 
 # By operation. Each gives the lines of the reply.
@@ -52,6 +52,12 @@ _RENDERERS: dict[str, Callable[[Any, Style], list[str]]] = {
     **dict.fromkeys(("todo_list", "todo_ready"), tasks.todos),
     "todo_board": tasks.board,
     "briefing": recall.briefing,
+    "handoff": recall.handoff,
+    "why": why.why,
+    "recall": recall.recall,
+    "stale": recall.stale,
+    "verify": recall.verified,
+    "review": recall.review,
     "search_entities": tasks.records,
     "get_entity": tasks.record,
     "checkpoint_list": tasks.checkpoints,

@@ -42,10 +42,12 @@ def _kind(match: Match) -> str:
 
 def _rating(match: Match, style: Style) -> str:
     successor = match.superseded_by if isinstance(match, NoteMatch) else None
-    marks = ("weak" if match.weak else None, successor and f"superseded by {successor}")
-    return f"{style.ref(match.ref)} {match.score:.0%}" + "".join(
-        f" {style.alert(mark)}" for mark in marks if mark
+    marks = (
+        match.weak and style.alert("weak"),
+        successor and style.alert(f"superseded by {successor}"),
+        *(style.stale(match.stale) if isinstance(match, NoteMatch) else ()),
     )
+    return f"{style.ref(match.ref)} {match.score:.0%}" + "".join(f" {mark}" for mark in marks if mark)
 
 
 def matches(result: Matches, style: Style) -> list[str]:
@@ -97,7 +99,7 @@ def decisions(result: Decisions, style: Style) -> list[str]:
     for each in result.decisions:
         labels = style.labels(each.project, each.session and each.source, day(each.date), each.role)
         lines.append(f"{style.ref(each.ref)} {labels}")
-        lines.append(f"  {style.line(each.text)}")
+        lines += [f"  {line}" for line in (style.line(each.text), *style.stale(each.stale))]
     if left := result.total - len(result.decisions):
         lines.append(
             style.dim(

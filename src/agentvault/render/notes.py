@@ -34,6 +34,7 @@ def _refs(title: str, refs: list[str], style: Style) -> list[str]:
 
 def reading(result: NoteReading, style: Style) -> list[str]:
     lines = [_label(result, style), style.bold(result.title), *_retired(result.superseded_by, style)]
+    lines += style.stale(result.stale)
     properties = {
         name: value
         for name, value in result.metadata.items()
@@ -59,6 +60,7 @@ def context(result: NoteContext, style: Style) -> list[str]:
         lines += [
             _label(note, style, how, "cut short" if note.truncated else None),
             *_retired(note.superseded_by, style),
+            *style.stale(note.stale),
         ]
         lines += indented(
             style.text(note.body if note.body.startswith("# ") else f"# {note.title}\n{note.body}"), " "

@@ -37,7 +37,7 @@ def written(result: Written, style: Style) -> list[str]:
 def _line(line: Line, style: Style, *more: str) -> str:
     waits = f"waits for {', '.join(line.waits_for)}" if line.waits_for else None
     status = None if line.status in ("planned", "done", "completed") else line.status
-    mark, labels = _MARKS.get(line.state, "·"), style.labels(*more, status, waits)
+    mark, labels = _MARKS.get(line.state, "·"), style.labels(*more, line.severity, status, waits)
     return f"{mark} {style.ref(line.id)} {style.line(line.title)} {labels}".rstrip()
 
 

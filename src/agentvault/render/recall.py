@@ -2,12 +2,21 @@
 
 import itertools
 
+from agentvault.core.untrusted import one_line
 from agentvault.history.sessions import plural
+from agentvault.operations.handing_off import Handoff
+from agentvault.operations.recalling import Recall
+from agentvault.operations.reviewing import Review
+from agentvault.operations.verifying import Stale, Verified
 from agentvault.recall.briefing import Briefing
-from agentvault.render.style import Style
+from agentvault.render.style import Style, day, indented
 from agentvault.render.tasks import row
 
 _HEADINGS = {"work": "Where work stopped"}
+_HANDOFF = (
+    *("goal", "latest_request", "corrections", "instructions", "summary", "files_changed", "files_read"),
+    *("commits", "last_failure", "last_words", "left", "plan", "git"),
+)
 
 
 def briefing(result: Briefing, style: Style) -> list[str]:
@@ -23,3 +32,58 @@ def briefing(result: Briefing, style: Style) -> list[str]:
     stored = plural(result.sessions, "session") if result.sessions else "no sessions yet"
     advice = " Search with vault_search_lite; save corrections with vault_capture." * style.for_agent
     return [*lines, style.dim(f"The memory of {result.project} has {stored}.{advice}")]
+
+
+def handoff(result: Handoff, style: Style) -> list[str]:
+    state = "unfinished" if result.unfinished else "its last turn ended"
+    labels = style.labels(result.project, result.source, result.branch, result.age, state)
+    lines = [f"{style.ref(result.ref)} {labels}"]
+    for name in _HANDOFF:
+        if items := getattr(result, name):
+            more = f" ({result.left_out[name]} more)" if name in result.left_out else ""
+            lines.append(style.bold(f"{name.replace('_', ' ').capitalize()}{more}"))
+            lines += [f"- {style.line(item)}" for item in items]
+    return [*lines, style.dim(f"Check this against the files. How it ended: {style.read_hint(result.ref)}")]
+
+
+def recall(result: Recall, style: Style) -> list[str]:
+    if result.log is None:
+        states = (f"{kind}: {'on' if is_on else 'off'}" for kind, is_on in result.kinds.items())
+        return [*states, style.dim("--log shows what agents were told.")]
+    lines = []
+    for each in result.log:
+        lines.append(f"{style.bold(each.kind)} {style.labels(each.time, each.client, each.session[:8])}")
+        lines += [f"  {style.dim('Why:')} {style.line(each.why)}", *indented(style.text(each.text))[1:-1], ""]
+    return lines[:-1] or ["Nothing has been injected."]
+
+
+def stale(result: Stale, style: Style) -> list[str]:
+    lines = []
+    for note in result.notes:
+        lines += [
+            f"{style.ref(note.ref)} {style.bold(note.title)}",
+            f"  {style.alert('; '.join(note.stale))}",
+        ]
+    advice = "Correct a note with `agentvault update`, or confirm it with `agentvault verify REF`."
+    return [*lines, style.dim(advice)] if lines else ["No note is stale."]
+
+
+def verified(result: Verified, style: Style) -> list[str]:
+    return [
+        f"Verified {style.ref(result.ref)}, anchored to {style.line(', '.join(result.anchors) or 'nothing')}."
+    ]
+
+
+def review(result: Review, style: Style) -> list[str]:
+    lines = [f"Saved {style.ref(ref)}" for ref in result.accepted]
+    lines += [f"Dismissed {len(result.dismissed)}."] * bool(result.dismissed)
+    for each in result.candidates:
+        lines.append(
+            f"{style.ref(each.id)} {style.labels(each.kind, each.project, plural(each.sessions, 'session'))}"
+        )
+        lines += [f"  {style.bold(each.title)}", *(indented(style.text(each.body)) if each.body else ())]
+        for seen in each.evidence:
+            before = f" after: {one_line(seen.before, 100)}" * bool(seen.before)
+            lines.append(f"  {style.ref(seen.ref)} {style.dim(f'{seen.source} {day(seen.date)}{before}')}")
+    advice = " Use --accept ID or --dismiss ID, or run this on a terminal." * bool(result.candidates)
+    return [*lines, style.dim(f"{plural(result.total, 'candidate')} waiting.{advice}")]

@@ -48,7 +48,7 @@ def wired(result: Wired, style: Style) -> list[str]:
             style.bold(CLIENTS[name].title) + style.dim(f"  try {CLIENTS[name].plan_command}") * is_new
         )
         lines += [f"  {line}" for line in _changes(own, result.applied, style)]
-    lines += ["Nothing needed changing."] * (bool(result.changes) and not made)
+    lines += ["Nothing changed."] * (not made)
     lines += [style.line(f"The files as they were: {result.backups}")] * bool(result.backups)
     return lines + [style.alert(step) for step in result.next_steps]
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentvault.core.untrusted import printable
@@ -48,6 +49,10 @@ class Style:
             lambda word: self._paint("1;35", word[0]) if wanted & set(terms(word[0])) else word[0],
             self.text(text),
         )
+
+    def stale(self, changes: Sequence[str]) -> list[str]:
+        more = f"; {len(changes) - 3} more" * (len(changes) > 3)
+        return [self.alert(f"May be stale: {'; '.join(changes[:3])}{more}")] * bool(changes)
 
     def read_hint(self, ref: str) -> str:
         return f"vault_read {ref}" if self.for_agent else f"agentvault read {shlex.quote(ref)}"

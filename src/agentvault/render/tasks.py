@@ -40,6 +40,7 @@ def records(result: Records, style: Style) -> list[str]:
     lines = []
     for each in result.entities:
         lines.append(row(each.id, each.label, [each.type, each.namespace, day(each.updated)], style))
+        lines += [f"  {line}" for line in style.stale(each.stale)]
         shown = [f"{key}: {one_line(text_of(each.meta[key]), 160)}" for key in _IN_ROWS if key in each.meta]
         lines += [f"  {style.line(' | '.join(shown))}"] * bool(shown)
     left = result.total - len(result.entities)

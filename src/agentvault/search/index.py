@@ -28,6 +28,7 @@ from agentvault.search.vectors import AWAITED, VectorFile
 
 # Raise this when passages, terms or vectors come out differently. A change of schema is noticed by itself.
 VERSION = 2
+TRACES = "traces"  # A folder for files that may quote documents, and so go with any purge.
 LOCK_WAIT = 900.0
 AMONG = "(SELECT value FROM json_each(?))"
 _encode = msgspec.msgpack.Encoder().encode
@@ -282,6 +283,7 @@ class Index:
         open_private(self.folder / "purge").close()
 
     def _purge(self) -> None:
+        shutil.rmtree(self.folder / TRACES, ignore_errors=True)
         self.keywords.purge(self._last_passage())
         for space, file in self.vectors.items():
             file.truncate(self.meta(f"{space}_rows") or 0)

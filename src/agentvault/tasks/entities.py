@@ -37,7 +37,7 @@ RELATIONS: tuple[str, ...] = get_args(RelationType)
 WORK = ("todo", "mission")
 NUMBER = "imported_id"
 _RANKS = {"high": 0, "low": 2}
-_RETIRED = ("superseded", "rejected", "deprecated")
+RETIRED = ("superseded", "rejected", "deprecated")
 _DONE = ("done", "completed", "complete", "closed", "cancelled", "resolved")
 
 
@@ -105,7 +105,7 @@ class Entity:
         """Work that is not done, or a fact that still holds."""
         if self.type in (*WORK, "checkpoint"):
             return self.is_pending
-        return not self.superseded and self.get("status").lower() not in _RETIRED
+        return not self.superseded and self.get("status").lower() not in RETIRED
 
     @property
     def urgency(self) -> tuple[int, str, float]:

@@ -9,6 +9,7 @@ from agentvault.notes.yaml_edit import REMOVE
 from agentvault.plans.contract import BUG, STEP
 from agentvault.plans.plan import Item
 from agentvault.plans.progress import holds_up
+from agentvault.plans.sessions import set_context
 from agentvault.plans.statuses import set_status
 from agentvault.plans.writing import Change
 from agentvault.tasks import body, claims
@@ -112,6 +113,11 @@ def transition_in_plan(
             raise _finished(item.label)
     elif not force:
         claims.guard(visit, key, item.label)
+    earlier = change.plan.item(item.get("active_session_id"))
+    if status == "in_progress" and earlier and earlier.state == "blocked":  # Taking it up is trying again.
+        set_context(change, earlier, {"context.status": "paused", "context.last_action.type": "paused"})
+        change.plan.reload()
+        item = change.fresh(item)
     if status in ("in_progress", "done") and (blockers := holds_up(change.plan, item)):
         raise _waiting(item.label, blockers)
     if (status, item.state) not in (("in_progress", "active"), ("done", "finished"), ("open", "planned")):

@@ -36,6 +36,7 @@ class Record(Struct, frozen=True, kw_only=True):
     meta: dict[str, Any]
     relations: list[Relation]
     steps: list[Step]
+    stale: list[str] = []
 
 
 class Todo(Struct, frozen=True, kw_only=True):

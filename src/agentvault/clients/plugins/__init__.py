@@ -8,7 +8,14 @@ from agentvault.clients.client import Hook, Setup
 from agentvault.clients.entries import MARK, OwnFile
 from agentvault.clients.workflows import workflows
 
-HOOKS = (Hook("SessionStart", "start"), Hook("Stop", "save"), Hook("PreCompact", "save"))
+HOOKS = (
+    Hook("SessionStart", "start"),
+    Hook("UserPromptSubmit", "prompt"),
+    Hook("PreToolUse", "tool"),
+    Hook("PostToolUseFailure", "tool"),
+    Hook("Stop", "save"),
+    Hook("PreCompact", "save"),
+)
 
 
 def plugin(setup: Setup, client: str, path: Path) -> OwnFile:

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 
 const SETTINGS = __SETTINGS__;
-const TIMEOUT_MS = 3000;
+const TIMEOUT_MS = 4000;
 
 /** Send one event to the hook command. Resolves to its text for the model, or "" on any failure. */
 function runHook(event) {

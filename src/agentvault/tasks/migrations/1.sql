@@ -67,3 +67,6 @@ CREATE INDEX requests_by_time ON requests (time);
 
 -- The IDs of what has been imported, so that importing again brings back nothing that was deleted.
 CREATE TABLE imported (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+-- Review candidates that a person has accepted or dismissed. An ID is a hash, and tells nothing.
+CREATE TABLE reviewed (id TEXT PRIMARY KEY, verdict TEXT NOT NULL, time REAL NOT NULL) WITHOUT ROWID;

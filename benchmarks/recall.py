@@ -1,0 +1,135 @@
+"""Cues, handoffs and review on `real-home`. Run as a module, it prints the samples that are labelled."""
+
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from agentvault import Memory
+from agentvault.adapters.records import Call, Message, Result
+from agentvault.history.failures import diagnostics
+from agentvault.history.fixes import find_fix
+from agentvault.render import render
+from agentvault.render.style import Style
+from benchmarks.replay import Moment, Past, checkout, cue_for, load, moments, moved, replay, store
+from benchmarks.scratch import scratch_home
+from benchmarks.tables import Row, table
+
+_SAMPLE, _HANDOFFS, _FEWEST_RECORDS = 50, 10, 60
+
+
+def _sample(items: list[str]) -> list[str]:
+    return random.Random(0).sample(items, min(_SAMPLE, len(items)))
+
+
+def _elsewhere(output: str, rng: random.Random) -> str:
+    """The same error on another day, in another folder and file, at other lines."""
+    output = re.sub(r"/(?:Users|home)/\w+/", "/srv/build/agent-7/", output)
+    output = re.sub(r"(?<![\w./-])((?:[\w.-]+/)+)(\w+\.\w+)(?=[:(])", r"other/\1more_\2", output)
+    return re.sub(r"(?<![\w])\d+(?![A-Za-z]\w)", lambda _: str(rng.randrange(1, 999)), output)
+
+
+def _was_fixed(past: Past, moment: Moment) -> bool:
+    [at, *_] = [
+        at for at, each in enumerate(past.records) if isinstance(each, Result) and each.text == moment.text
+    ]
+    return any(find_fix(enumerate(past.records), at, key) for key in diagnostics(moment.text))
+
+
+def _repeats(sessions: list[Past]) -> list[Row]:
+    with scratch_home():
+        for past in sessions:
+            store(moved(past), past.records)
+        failures = [(past, each) for past in sessions for each in moments(past) if each.kind == "failure"]
+        rng, folder = random.Random(0), checkout(sessions[0])
+        fixed = [each for past, each in failures if _was_fixed(past, each)]
+        chosen = rng.sample(fixed, min(_SAMPLE, len(fixed)))
+        cued = sum(
+            bool(cue_for(Moment("failure", _elsewhere(each.text, rng)), str(n), folder))
+            for n, each in enumerate(chosen)
+        )
+        return [
+            [
+                "Failed commands with a telling line",
+                f"{sum(bool(diagnostics(each.text)) for _, each in failures)} of {len(failures)}",
+            ],
+            ["Those with a fix on record", str(len(fixed))],
+            ["Such errors, altered, that get a cue", f"{cued} of {len(chosen)}"],
+        ]
+
+
+def _handoffs(sessions: list[Past]) -> Iterator[tuple[str, bool, bool]]:
+    """Each with whether it has the first or the last request, and the last three files that were edited."""
+    long = [
+        each for each in sessions if len(each.records) >= _FEWEST_RECORDS and each.header.info.kind == "main"
+    ]
+    halves = [(past, past.records[: len(past.records) // 2]) for past in long]
+    working = [
+        each for each in halves if any(isinstance(record, Call) and record.edits for record in each[1])
+    ]
+    for past, records in random.Random(0).sample(working, min(_HANDOFFS, len(working))):
+        with scratch_home():
+            store(past.header, records)
+            text = render("handoff", Memory().handoff(past.header.info.id), Style())
+        prompts = [
+            " ".join(each.text.split()[:8])
+            for each in records
+            if isinstance(each, Message) and each.role == "user"
+        ]
+        failed = {each.call for each in records if isinstance(each, Result) and each.failed}
+        edited = [
+            edit.path
+            for each in reversed(records)
+            if isinstance(each, Call) and each.key not in failed
+            for edit in each.edits
+        ]
+        files = [Path(path).name for path in dict.fromkeys(edited)][:3]
+        yield text, prompts[-1] in text and "\nGoal" in text, all(name in text for name in files)
+
+
+def recall(data: Path, limit: int | None) -> str:
+    sessions = load(data)
+    held_out, seen, cued = [each for each in sessions if each.held_out], Counter[str](), Counter[str]()
+    for moment, cue in replay(sessions, held_out=True):
+        seen[moment.kind] += 1
+        cued[moment.kind] += bool(cue)
+    rows: list[Row] = [
+        [f"{kind.capitalize()}s with a cue", f"{cued[kind]} of {count:,}"] for kind, count in seen.items()
+    ]
+    handoffs = list(_handoffs(held_out))
+    rows += _repeats(held_out)
+    rows.append(
+        [
+            "Handoffs with the request and the files",
+            f"{sum(all(each[1:]) for each in handoffs)} of {len(handoffs)}",
+        ]
+    )
+    return table("Recall", "On the held-out half.", ["", "Result"], rows)
+
+
+def _samples(sessions: list[Past], held_out: bool) -> Iterator[tuple[str, list[str]]]:
+    half = [each for each in sessions if each.held_out == held_out]
+    cues = [
+        f"{moment.kind}: {moment.command[:300]}\n{moment.text[:1200]}\n=> {cue}"
+        for moment, cue in replay(sessions, held_out)
+        if cue
+    ]
+    yield f"Cues ({len(cues)})", _sample(cues)
+    with scratch_home():
+        for past in half:
+            store(moved(past), past.records)
+        found = Memory().review(limit=10_000).candidates
+        said = [f"{each.role}: {each.text}" for each in Memory().decisions(limit=10_000).decisions]
+    candidates = [
+        f"{each.kind}: {each.title}\n{each.body}\nAfter: {each.evidence[0].before}" for each in found
+    ]
+    yield f"Candidates ({len(found)})", _sample(candidates)
+    yield f"Decisions ({len(said)})", _sample(said)
+    yield "Handoffs", [text for text, *_ in _handoffs(half)]
+
+
+if __name__ == "__main__":
+    for heading, items in _samples(load(Path(sys.argv[1])), held_out="--tuning" not in sys.argv):
+        print(f"# {heading}", *(f"## {number}\n{item}" for number, item in enumerate(items, 1)), sep="\n\n")

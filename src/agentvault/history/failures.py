@@ -1,0 +1,94 @@
+"""Telling one error from another: the lines that name a cause, without what differs from run to run."""
+
+import re
+
+from agentvault.core.untrusted import one_line
+from agentvault.history.archive import digest
+
+_MOST_LINES = 6
+_MAX_LINE = 400
+_SCANNED_CHARS = 8192  # At each end, which is what the archive keeps.
+_FEWEST_WORDS = 2
+_PREFIX = re.compile(
+    r"""(?:\[[\w:. /+-]{1,40}\]\s*|E\s+|\d[\d/:.,TZ+ -]{7,}\s|(?:npm|pnpm)\ (?:error|ERR!)\s
+    |Output:\ |[>×✗✘❌●]\s*
+    |(?:\S*/)?(?:ba|z|da)?sh:\ ?(?:line\ )?(?:\d+:\ )?(?=.*(?:not\ found|denied|read-only|syntax|no\ matches))
+    |\(eval\):\d+:\ )*""",
+    re.X,
+)
+# Lines that are errors wherever they stand. What `grep -n` prints has a line number, but no column.
+_CERTAIN = re.compile(
+    r"""[^\s:]+\.\w+(?:(?::\d+:\d+|\(\d+,\d+\)):?\ (?:-\ )?\S|:\d+:\ (?:fatal\ )?error\b)
+    |[\w.]*(?:Error|Exception)(?:\ \[\w+\])?:\ |(?i:error|fatal|panic)(?:\[[\w-]+\]|\ TS\d+)?:\ 
+    |ERROR\ |level=error
+    |command\ not\ found:|[\w.-]+:\ (?:command\ )?not\ found$|read-only\ variable:|no\ matches\ found:""",
+    re.X,
+)
+# And those that are errors if the command has failed.
+_LIKELY = re.compile(
+    r"""^[a-z/.][\w./-]{0,60}:\ .*(?i:error|fail|cannot|can't|could\ not|unable|invalid|denied
+        |refused|not\ found|unknown|unrecognized|unexpected|illegal|no\ module|missing|timed?\ ?out)
+    |^(?i:error|cannot|could\ not|unable\ to|failed\ to|unknown)\ \w
+    |(?i:permission\ denied|operation\ not\ permitted|connection\ refused|address\ already\ in\ use
+        |no\ such\ host|segmentation\ fault|out\ of\ memory|no\ space\ left)
+    |\bE(?:CONN[A-Z]+|ADDRINUSE|ACCES|RESOLVE|PERM|TIMEDOUT)\b""",
+    re.X,
+)
+# Lines that say only that something failed, that a path was mistyped, or that the client refused; and code.
+_IDLE = re.compile(
+    r"""no\ such\ file|directory\ not\ found|exit(?:ed)?\ (?:with\ )?(?:code|status)|(?:task|command)\ failed
+    |lifecycle\ script|aborting\ due|could\ not\ compile|complete\ log|\bwarn|assert\ \S+\ \S+\ \S+$
+    |tool\ (?:use|call)|requires\ approval|did\ not\ match\ any|too\ many\ errors|[{,;]$""",
+    re.X,
+)
+_VARYING = (
+    (re.compile(r"^command not found: (\S+)|^(\S+): (?:command )?not found$"), r"\1\2 command not found"),
+    (re.compile(r"(?<![\w.])\w+://([\w.-]+)[^\s'\"]*"), r"\1"),
+    # A scoped package or a module's address is a name, not a place.
+    (
+        re.compile(
+            r"""(?<![^\s'"`(\[=,<])(?!@\w|[\w-]+\.(?:com|org|io|dev|in)/)
+            (?:[A-Za-z]:)?[\w.~@+-]*+[/\\][^\s'"`),:\]]*+""",
+            re.X,
+        ),
+        "/",
+    ),
+    (re.compile(r"(?<![\w.-])[\w-]++\.[\w.-]++(?=:\d|\(\d)"), "/"),
+    (re.compile(r"\b(?:0x[0-9a-f]+|(?=[a-f-]*\d)[0-9a-f-]{7,})\b", re.I), "0"),
+    (re.compile(r"(?<!\w)\d[\d.,:TZ+-]*+(?:[mµn]?s\b)?"), "0"),
+)
+
+
+def _signature(line: str) -> str:
+    for pattern, standing_in in _VARYING:
+        line = pattern.sub(standing_in, line)
+    words = [word for word in re.findall(r"[^\W\d]\w*", line.lower()) if word not in ("error", "fatal")]
+    return digest("error", " ".join(words)) if len(words) >= _FEWEST_WORDS else ""
+
+
+def diagnostics(output: str, *, failed: bool = True) -> dict[str, str]:
+    """The telling lines of a command's output, each under a key that the same error has anywhere.
+
+    The name of a test is not one: it fails for a different reason each time.
+    """
+    if len(output) > 2 * _SCANNED_CHARS:
+        output = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
+    found: dict[str, str] = {}
+    previous = ""
+    for raw in output.split("\n"):
+        line = raw[:_MAX_LINE].strip()
+        is_reason, previous = previous.startswith("--- FAIL") and "_test.go:" in line, line
+        if not (failed or ": " in line):
+            continue
+        line = _PREFIX.sub("", line, count=1)
+        is_error = is_reason or _CERTAIN.match(line) or (failed and _LIKELY.search(line))
+        if is_error and not _IDLE.search(line.lower()) and (key := _signature(line)):
+            found.setdefault(key, one_line(line, 200))
+            if len(found) == _MOST_LINES:
+                break
+    return found
+
+
+def errors_of(command: str, output: str, failed: bool) -> dict[str, str]:
+    """A pipe hides the exit status, but whoever joins the error stream to it expects errors."""
+    return diagnostics(output, failed=failed) if command and (failed or "2>&1" in command) else {}

@@ -1,0 +1,107 @@
+"""The code that a note is about: how it is named, and how its state is written down.
+
+An anchor is `path`, or `path#symbol`, with `@fingerprint` once somebody has vouched for the note.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from agentvault.notes.frontmatter import strings
+
+FIELD, VERIFIED = "anchors", "verified"
+MOST = 20
+# Work that is still to do, or a record of some, names the files that it is meant to change.
+_PASSING = frozenset({"task", "mission", "phase", "step", "session", "bug", "event", "person", "project"})
+_SCANNED_CHARS = 20_000
+_ANCHOR = re.compile(r"(.+?)(?:#([^#/@]+))?(?:@([0-9a-f]{8}))?", re.S)
+_ELSEWHERE = re.compile(r"\w://\S+|\[\[[^\]\n]{0,500}\]\]|^<!--.*", re.M)
+_TOKEN = re.compile(r"[\w@.+*~/\\-]+")
+_FILE = re.compile(
+    r"(?:.*[\w*\]]{2}|.*/\w|\*)\.[a-z][a-z0-9]{0,9}|(?:.*/)?(?:\.[a-z][\w.-]+|[A-Z][a-z]+file)|.*\w/"
+)
+_SYMBOL = re.compile(
+    r"`([A-Za-z_][\w.:]{2,80}+)(?:\([^`\n]{0,80}\))?`|(?<![\w/.`-])([A-Za-z_]\w{2,80}+)(\()?(?![\w/-]|\.\w)"
+)
+_COMPOUND = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]|[A-Z]_[A-Z]")
+_CLOSER = re.compile(r"[)\]{}]|end\b")
+
+
+class Anchor(NamedTuple):
+    path: str
+    symbol: str = ""
+    fingerprint: str = ""
+
+    @classmethod
+    def of(cls, text: str) -> "Anchor":
+        match = _ANCHOR.fullmatch(text.strip().replace("\\", "/").removeprefix("./"))
+        return cls(*match.groups("")) if match else cls("")
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}#{self.symbol}" if self.symbol else self.path
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.fingerprint}" if self.fingerprint else self.name
+
+
+def anchors_in(fields: Mapping[str, Any]) -> list[Anchor]:
+    return [anchor for anchor in map(Anchor.of, strings(fields.get(FIELD))[: MOST * 5]) if anchor.path]
+
+
+def is_lasting(type: str, path: str) -> bool:
+    """Whether such a note states something that a change of code could make untrue."""
+    return type not in _PASSING and not path.startswith(("00_Home/", "02_Phases/"))
+
+
+def named_paths(text: str) -> list[str]:
+    """What looks like a file, a pattern of files, or with a closing slash a folder. It may be none."""
+    words = (word.rstrip(".") for word in _TOKEN.findall(_ELSEWHERE.sub(" ", text[:_SCANNED_CHARS])))
+    plain = (word.replace("\\", "/").removeprefix("./") for word in words if len(word) < 300)
+    unstarred = (word.strip("*") if word.endswith("**") and "/*" not in word else word for word in plain)
+    return list(
+        dict.fromkeys(
+            word
+            for word in unstarred
+            if ("." in word or "/" in word or "file" in word) and _FILE.fullmatch(word)
+        )
+    )[: MOST * 2]
+
+
+def named_symbols(text: str) -> list[str]:
+    """What is set as code, called, or spelled as only an identifier is."""
+    found = _SYMBOL.findall(_ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]))
+    names = (code or word for code, word, call in found if code or call or _COMPOUND.search(word))
+    return list(dict.fromkeys(name.replace("::", ".") for name in names))[: MOST * 2]
+
+
+def fingerprint(lines: Iterable[str]) -> str:
+    """Blank lines, indentation and line ends do not count."""
+    return hashlib.sha256("\n".join(filter(None, map(str.strip, lines))).encode()).hexdigest()[:8]
+
+
+def block(lines: list[str], start: int) -> Iterator[str]:
+    """A declaration, by its indentation. No parser is needed to look at one again."""
+    depth = len(lines[start]) - len(lines[start].lstrip())
+    yield lines[start]
+    for number in range(start + 1, len(lines)):
+        bare = lines[number].lstrip()
+        margin = len(lines[number]) - len(bare)
+        if bare and (margin < depth or (margin == depth and not _CLOSER.match(bare))):
+            return
+        yield bare
+
+
+def states_of(anchor: Anchor, text: str | None) -> list[str]:
+    """The fingerprints that it may have in a file's text. Empty if it is not there."""
+    if text is None:
+        return []
+    lines = text.split("\n")
+    if not anchor.symbol:
+        return [fingerprint(lines)]
+    name = anchor.symbol.rpartition(".")[2]
+    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    return [
+        fingerprint(block(lines, at)) for at, line in enumerate(lines) if name in line and word.search(line)
+    ]

@@ -1,0 +1,99 @@
+"""Which notes may be shown unasked, and whether one clearly bears on a prompt. By keyword, to be quick."""
+
+import re
+import time
+from collections.abc import Collection, Iterator
+from functools import cache
+from importlib.resources import files
+
+from agentvault.core.projects import Place, Project, locate
+from agentvault.notes.anchors import is_lasting
+from agentvault.notes.entries import Entry
+from agentvault.notes.library import Library
+from agentvault.plans.settings import is_trusted
+from agentvault.search.analysis import split_humps, terms
+from agentvault.search.index import AMONG, as_json
+from agentvault.search.lexical import Lexical, rarity
+from agentvault.search.query import parse_query, stop_words
+from agentvault.search.scope import Scope
+from agentvault.tasks.entities import RETIRED
+
+_READ_CHARS = 1500
+_SHORTLIST = 30
+_FEWEST_SHARED = 2
+_LEAST_SHARE = 0.5
+_LEAST_OF_TITLE = 0.25
+_SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
+
+
+def _vaults(library: Library) -> list[int]:
+    """Never one that is only listed to be searched, or that came with a clone."""
+    return [
+        number
+        for vault, number in library.numbers.items()
+        if not vault.prefix or (vault.prefix == "project:" and is_trusted(library.ctx, library.config, vault))
+    ]
+
+
+def fit_to_show(library: Library, documents: Collection[int], *, anywhere: bool = False) -> dict[int, Entry]:
+    """Those that still hold, and unless `anywhere`, are about this project or about none."""
+    place = locate(str(library.ctx.cwd), library.ctx.machine.home)
+    here, query = (
+        Project(place.name, frozenset([place])),
+        f"SELECT document, root, remote FROM notes WHERE document IN {AMONG} AND vault IN {AMONG}",
+    )
+    rows = library.index.rows(query, as_json(documents), as_json(_vaults(library)))
+    near = [
+        each
+        for each, *about in rows
+        if anywhere or Place(*about) in (Place(), Place(place.name)) or here.includes(Place(*about))
+    ]
+    return {
+        document: entry
+        for document, entry in library.entries(near).items()
+        if is_lasting(entry.summary.type, entry.summary.path)
+        and document not in library.successors
+        and str(entry.fields.get("status")).lower() not in RETIRED
+    }
+
+
+@cache
+def _everyday() -> frozenset[str]:
+    """Terms that turn up in any work on code. A young index cannot tell that they are common."""
+    return frozenset(terms(files(__package__).joinpath("everyday_words.txt").read_text("utf-8")))
+
+
+def _topic(text: str) -> set[str]:
+    words = (word for word in re.findall(r"[^\W_]+", split_humps(text)) if word.lower() not in stop_words())
+    return {
+        term
+        for term in terms(" ".join(words))
+        if not term.isdigit() and (len(term) > 1 or not term.isascii())
+    } - _everyday()
+
+
+def notes_bearing_on(
+    library: Library, text: str, *, anywhere: bool = False
+) -> Iterator[tuple[int, Entry, set[str]]]:
+    """Best first, each with the terms that one sentence of the text shares with its title."""
+    text, snapshot = text[:_READ_CHARS], library.index.keywords.snapshot()
+    sentences = [topic for topic in map(_topic, _SENTENCE.split(text)) if len(topic) >= _FEWEST_SHARED]
+    if not sentences or not (vaults := _vaults(library)):
+        return
+    words = " ".join(dict.fromkeys(re.findall(r"[^\W_]+", text)))
+    found = Lexical(snapshot, parse_query(words, time.time()), Scope(vaults)).best_passages(curated=True)
+    best = sorted(found, key=lambda document: -found[document].score)[:_SHORTLIST]
+
+    def weight(topic: set[str]) -> float:
+        return sum(rarity(max(1, snapshot.frequency(term)), snapshot.size + 10) for term in topic)
+
+    scored = []
+    for document, entry in fit_to_show(library, best, anywhere=anywhere).items():
+        title = _topic(entry.summary.title)
+        for sentence in sentences:
+            if len(shared := title & sentence) >= _FEWEST_SHARED:
+                of_title, of_sentence = weight(shared) / weight(title), weight(shared) / weight(sentence)
+                if max(of_title, of_sentence) >= _LEAST_SHARE and of_title >= _LEAST_OF_TITLE:
+                    scored.append((of_title + of_sentence, document, entry, shared))
+    for _, document, entry, shared in sorted(scored, key=lambda each: -each[0]):
+        yield document, entry, shared

@@ -1,0 +1,76 @@
+"""A checkout's files, as they are and as they were."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from agentvault.core.git import Checkout, ask_git
+from agentvault.core.machine import Machine
+
+_MAX_BYTES = 5_000_000
+
+
+def _text(data: bytes) -> str:
+    return data[:_MAX_BYTES].decode("utf-8-sig", "replace")
+
+
+def resolve(name: str, paths: Iterable[str]) -> str | None:
+    """The file that a name stands for: the one with that path, or the only one whose path ends so."""
+    found = [path for path in paths if path == name or path.endswith(f"/{name}")]
+    return name if name in found else found[0] if len(found) == 1 else None
+
+
+@lru_cache(maxsize=256)
+def _remembered(root: Path, path: str, head: object, *arguments: str) -> bytes | None:
+    return ask_git(root, {"PATH": path}, *arguments)
+
+
+@dataclass(frozen=True)
+class Code:
+    root: Path
+    machine: Machine
+
+    def relative(self, name: str) -> str:
+        path = self.machine.expand(name)
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else name
+
+    def file(self, path: str) -> Path | None:
+        """Nothing outside the checkout is looked at, whatever a note says."""
+        with suppress(OSError, ValueError):
+            file = Path(os.path.realpath(self.root / path))
+            return file if file.is_relative_to(os.path.realpath(self.root)) and file.is_file() else None
+        return None
+
+    def text(self, path: str) -> str | None:
+        if file := self.file(path):
+            with suppress(OSError), file.open("rb") as opened:
+                return _text(opened.read(_MAX_BYTES))
+        return None
+
+    def _past(self, *arguments: str) -> bytes | None:
+        """An answer about history holds until HEAD moves."""
+        checkout = Checkout.at(self.root)
+        log = checkout and checkout.private / "logs" / "HEAD"
+        head = (log.stat().st_mtime_ns, log.stat().st_size) if log and log.exists() else object()
+        return _remembered(self.root, self.machine.env.get("PATH", os.defpath), head, *arguments)
+
+    def commit_of(self, path: str) -> str:
+        """The last one that changed a file."""
+        return (self._past("rev-list", "-1", "HEAD", "--", path) or b"").decode().strip()
+
+    def commit_at(self, time: float) -> str:
+        return (
+            (self._past("rev-list", "-1", "--first-parent", f"--before=@{int(time)}", "HEAD") or b"")
+            .decode()
+            .strip()
+        )
+
+    def text_at(self, commit: str, path: str) -> str | None:
+        data = self._past("cat-file", "blob", f"{commit}:{path}")
+        return None if data is None else _text(data)
+
+    def paths_at(self, commit: str) -> list[str]:
+        return os.fsdecode(self._past("ls-tree", "-r", "-z", "--name-only", commit) or b"").split("\0")

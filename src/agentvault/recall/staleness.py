@@ -1,0 +1,98 @@
+"""Whether the code that a note is about has changed since anybody vouched for the note."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from agentvault.core.errors import VaultError
+from agentvault.core.projects import Place, Project, checkout_of, locate
+from agentvault.core.redaction import Redactor
+from agentvault.notes.anchors import FIELD, Anchor, anchors_in, is_lasting, named_paths, states_of
+from agentvault.notes.entries import place_of, telling_text
+from agentvault.notes.library import Address, Library
+from agentvault.notes.note import Note
+from agentvault.notes.vaults import Vault
+from agentvault.recall.code import Code, resolve
+
+
+class Staleness:
+    """It only reads. A note that was written by hand has no fingerprints, so git says how the code was."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._ctx = library, library.ctx
+        self._redact = Redactor(library.config.redaction.patterns).redact
+
+    @cached_property
+    def _here(self) -> Project:
+        place = locate(str(self._ctx.cwd), self._ctx.machine.home)
+        return Project(place.name, frozenset([place]))
+
+    def code_for(self, vault: Vault, place: Place) -> Code | None:
+        """The checkout that a note is about: the current one if it is of that project."""
+        folders = [str(vault.root)] if vault.role != "personal" else []
+        if vault.role == "project":
+            return Code(vault.root.parent, self._ctx.machine)
+        if place != Place() and (self._here.includes(place) or place == Place(self._here.name)):
+            folders = [str(self._ctx.cwd)]
+        elif place != Place():
+            query = "SELECT DISTINCT root FROM sessions WHERE remote = ? AND remote != ''"
+            folders = [place.root, *(root for (root,) in self._library.index.rows(query, place.remote))]
+        for folder in folders:
+            if os.path.isdir(folder) and (checkout := checkout_of(folder, self._ctx.machine.home)):
+                return Code(checkout.folder, self._ctx.machine)
+        return None
+
+    def of(self, address: Address) -> list[str]:
+        """Such as `src/cart.py#total has changed`."""
+        with suppress(VaultError, OSError):
+            note = address.load()
+            is_anchored = FIELD in note.fields or is_lasting(note.type(self._library.kinds), note.path)
+            if is_anchored and (code := self.code_for(note.vault, place_of(note, self._ctx.machine))):
+                return [self._redact(each) for each in dict.fromkeys(_changes(code, note))]
+        return []
+
+    def notices(self, addresses: Iterable[Address]) -> list[str]:
+        return [
+            f"{each.ref} may be stale: {'; '.join(found)}." for each in addresses if (found := self.of(each))
+        ]
+
+
+def _verdict(anchor: Anchor, states: list[str]) -> str:
+    return f"{anchor.name} {'has changed' if states else 'is gone'}"
+
+
+def _changes(code: Code, note: Note) -> Iterator[str]:
+    names = (
+        code.relative(name)
+        for name in named_paths(telling_text(note))
+        if "*" not in name and not name.endswith("/")
+    )
+    anchors = anchors_in(note.fields) if FIELD in note.fields else [Anchor(name) for name in names]
+    for anchor in anchors:
+        if anchor.fingerprint and anchor.fingerprint not in (
+            now := states_of(anchor, code.text(anchor.path))
+        ):
+            yield _verdict(anchor, now)
+    if unstamped := [anchor for anchor in anchors if not anchor.fingerprint]:
+        yield from _changes_by_git(code, note.vault.root / note.path, unstamped)
+
+
+def _changes_by_git(code: Code, note: Path, anchors: list[Anchor]) -> Iterator[str]:
+    committed = (
+        code.commit_of(note.relative_to(code.root).as_posix()) if note.is_relative_to(code.root) else ""
+    )
+    written = note.stat().st_mtime
+    if not (then := committed or code.commit_at(written)):
+        return
+    for anchor in anchors:
+        path = anchor.path if code.file(anchor.path) else resolve(anchor.path, code.paths_at(then))
+        file = code.file(path) if path else None
+        # Changes that were not committed yet when the note was written are no news to it.
+        if not path or (file and not committed and file.stat().st_mtime <= written) or file == note:
+            continue
+        anchor = anchor._replace(path=path)
+        before, now = states_of(anchor, code.text_at(then, path)), states_of(anchor, code.text(path))
+        if set(before) - set(now):
+            yield _verdict(anchor, now)
