@@ -123,4 +123,7 @@ def replay(sessions: list[Past], held_out: bool) -> Iterator[tuple[Moment, str]]
                 except VaultError:  # A note has that title already.
                     memory.review(dismiss=[candidate.id])
             for moment in moments(past):
+                if moment.kind == "edit" and not moment.text.startswith(("/", "~", "..")):
+                    (file := checkout(past) / moment.text).parent.mkdir(parents=True, exist_ok=True)
+                    file.touch()
                 yield moment, cue_for(moment, past.header.info.id, checkout(past))

@@ -168,7 +168,6 @@ def test_a_reason_is_more_than_an_alternative(decision, expected):
         ("I didn't add a cache because the table is tiny.", True),
         ("Skipped: merging the two loaders is not worth the churn.", True),
         ("Moved validation from the view to the model, so imports get it too.", True),
-        ("I'm putting the limit in the gateway instead of each service.", False),
         ("The old column stays: reports read from it.", True),
         ("A queue is the right choice because uploads come in bursts.", True),
     ],

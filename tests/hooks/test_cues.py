@@ -178,3 +178,30 @@ def test_what_is_secret_superseded_or_untrusted_is_never_a_cue(tell, shop):
     assert not tell("PreToolUse", tool_input={"file_path": "cart.py"})
     memory.trust()
     assert "Shared rule" in tell("PreToolUse", tool_input={"file_path": "cart.py"})
+
+
+@pytest.mark.parametrize(
+    "retry", ["pytest -q 2>/dev/null | tail -1", "pytest -q --version", "pytest -q || true"]
+)
+def test_a_run_that_could_not_have_failed_is_no_fix(shop, tell, retry):
+    Chat("then").tool("Bash", {"command": "pytest -q"}, THEN, True).tool(
+        "Bash", {"command": retry}, "1 error"
+    )
+    Memory().ingest()
+    assert not tell("PostToolUseFailure", error=NOW)
+
+
+def test_another_service_is_another_error(shop, tell):
+    chat = Chat("then").tool("Bash", {"command": "npm test"}, "Error: connect ECONNREFUSED ::1:5432", True)
+    chat.tool("Bash", {"command": "pg_ctl start"}).tool("Bash", {"command": "npm test"})
+    Memory().ingest()
+    assert not tell("PostToolUseFailure", error="Error: connect ECONNREFUSED ::1:6379")
+    assert tell("PostToolUseFailure", error="Error: connect ECONNREFUSED ::1:5433")
+
+
+def test_a_bare_name_that_fits_two_files_names_neither(shop, tell):
+    for folder in ("cmd", "internal"):
+        (shop / folder).mkdir()
+        (shop / folder / "boot.go").touch()
+    Memory().capture(title="Keep boot.go short", type="constraint")
+    assert not tell("PreToolUse", tool_input={"file_path": "cmd/boot.go"})

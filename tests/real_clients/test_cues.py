@@ -7,7 +7,7 @@ pytestmark = needs_clients
 
 CHECK = "sh check.sh"
 SCRIPT = '[ -e ready ] || { echo "Error: the ledger on port $$ is not migrated" >&2; exit 1; }\n'
-RULE = "Totals in src/cart.py stay in whole cents"
+RULE = "Amounts in src/cart.py stay in whole cents"
 
 
 @pytest.mark.parametrize("name", CLIENTS)

@@ -70,3 +70,17 @@ def test_a_handoff_keeps_to_its_budget(shop):
 def test_with_nothing_to_continue_it_says_so(shop):
     with pytest.raises(VaultError, match="No earlier session"):
         Memory().handoff()
+
+
+def test_a_short_goal_single_tasks_and_a_narrower_run(shop):
+    chat = Chat("cut", cwd=shop).user("Fix checkout rounding")
+    for number, subject in enumerate(("Round", "Test"), 1):
+        chat.tool("TaskCreate", {"subject": subject}, f"Task #{number} created successfully")
+    chat.tool("TaskUpdate", {"taskId": "1", "status": "completed"}).user("No, don't use floats, use Decimal.")
+    chat.tool("Bash", {"command": "pytest"}, "KeyError: 'a'", True).tool(
+        "Bash", {"command": "pytest other.py"}
+    )
+    Memory().ingest()
+    handoff = Memory().handoff()
+    assert (handoff.goal, handoff.left) == (["Fix checkout rounding"], ["Test (pending)"])
+    assert handoff.last_failure == ["pytest", "KeyError: 'a'"]

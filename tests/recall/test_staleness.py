@@ -105,3 +105,19 @@ def test_paths_are_told_from_prose():
     text = "See **src/a.py**, `./b/c.ts:12`, Makefile, .env and gen/."
     text += " Not i.e. 1.2.3, and/or, https://x.io/d.js or [[e.md]]."
     assert named_paths(text) == ["src/a.py", "b/c.ts", "Makefile", ".env", "gen/"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.rs", "fn add_up<T>(a: T) -> T\nwhere\n    T: Copy,\n{\n    OLD\n}\n"),
+        ("a.c", "int add_up(void) {\n#ifdef A\n    return OLD;\n#endif\n}\n"),
+        ("a.py", 'def add_up():\n    return """\nOLD\n"""\n'),
+        ("a.py", "@OLD\ndef add_up():\n    pass\n"),
+    ],
+)
+def test_all_of_a_symbol_counts(shop, name, text):
+    (shop / name).write_bytes(text.encode())
+    Memory().capture(title="On add_up")
+    (shop / name).write_bytes(text.replace("OLD", "NEW").encode())
+    assert stale(Memory()) == {"On add_up": [f"{name}#add_up has changed"]}

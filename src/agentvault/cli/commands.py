@@ -63,7 +63,11 @@ def _option(parameter: Parameter) -> click.Option:
         flags[0] += f"/--no-{name}" * bool(parameter.default)
         return click.Option(flags, is_flag=True, default=parameter.default, help=doc.help)
     if parameter.is_list or parameter.is_mapping:
-        return click.Option(flags, multiple=True, metavar=doc.metavar, help=f"{doc.help}; may be repeated")
+        member = typing.get_args(parameter.type)[0]
+        kind = click.Choice(typing.get_args(member)) if typing.get_origin(member) is Literal else None
+        return click.Option(
+            flags, type=kind, multiple=True, metavar=doc.metavar, help=f"{doc.help}; may be repeated"
+        )
     presence: dict[str, Any] = (
         {"required": True} if parameter.required else {"default": parameter.default, "show_default": True}
     )

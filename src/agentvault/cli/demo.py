@@ -1,8 +1,8 @@
 """`agentvault demo`: the real pipeline on a small made-up history, in a temporary folder."""
 
 import dataclasses
+import json
 import shlex
-import shutil
 import tempfile
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -11,7 +11,9 @@ from typing import Any
 import click
 
 from agentvault.cli.commands import examples, shared_options, show
+from agentvault.cli.demo_project import furnish
 from agentvault.cli.shell import Shell
+from agentvault.cli.ui import view, viewer_options
 from agentvault.core.context import Context
 from agentvault.core.machine import Machine
 from agentvault.operations import browsing, finding, intake
@@ -28,10 +30,24 @@ _CLIENT_FOLDERS = {
 _QUESTIONS = ("how did we handle auth?", "ECONNRESET", "customers were billed double")
 
 
-@click.command(epilog=examples(("demo", 'demo "why not GraphQL?"')), params=shared_options()[1:])
+def _lay_out(sample: Path, home: Path) -> None:
+    work = json.dumps((home / "work").as_posix())[1:-1].encode()
+    for name, place in _CLIENT_FOLDERS.items():
+        (home / place).mkdir(parents=True)
+        for file in (sample / name).iterdir():
+            (home / place / file.name).write_bytes(file.read_bytes().replace(b"/work-sample", work))
+    (git := home / "work" / "storefront" / ".git").mkdir(parents=True)
+    (git / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+
+
+@click.command(
+    epilog=examples(("demo", 'demo "why not GraphQL?"', "demo --ui")),
+    params=[*viewer_options(), *shared_options()[1:]],
+)
+@click.option("--ui", is_flag=True, help="Open the sample in the viewer")
 @click.argument("query", nargs=-1)
 @click.pass_context
-def demo(click_ctx: click.Context, query: tuple[str, ...]) -> None:
+def demo(click_ctx: click.Context, query: tuple[str, ...], ui: bool, port: int | None, no_open: bool) -> None:
     """Try it on a bundled sample, leaving your own history alone.
 
     The sample is read, embedded and searched in a temporary folder. QUERY takes the place of the sample
@@ -42,6 +58,9 @@ def demo(click_ctx: click.Context, query: tuple[str, ...]) -> None:
     real, as_json = shell.context(), shell.wants_json
 
     def step(ctx: Context, operation: Operation[..., Any], typed: str = "", **arguments: object) -> None:
+        if ui:
+            operation.call(ctx, arguments)
+            return
         if not as_json:
             click.secho(
                 f"\n$ agentvault {operation.command} {typed}".rstrip(),
@@ -54,9 +73,8 @@ def demo(click_ctx: click.Context, query: tuple[str, ...]) -> None:
         tempfile.TemporaryDirectory(prefix="agentvault-demo-") as folder,
         as_file(files(__package__)) as package,
     ):
-        home = Path(folder)
-        for name, place in _CLIENT_FOLDERS.items():
-            shutil.copytree(package / "sample" / name, home / place)
+        home = Path(folder).resolve()
+        _lay_out(package / "sample", home)
         ctx = dataclasses.replace(real, machine=Machine(home), cwd=home, data=home / "data", vault=None)
         step(ctx, intake.ingest)
         try:
@@ -66,9 +84,16 @@ def demo(click_ctx: click.Context, query: tuple[str, ...]) -> None:
             ctx.reporter.warn(str(error))
         else:
             step(ctx, intake.embed)
+        if ui:
+            furnish(ctx := dataclasses.replace(ctx, cwd=home / "work" / "storefront"))
+            view(shell, ctx, port, no_open)
+            return
         for question in [" ".join(query)] if query else _QUESTIONS:
             step(ctx, finding.search, f"{shlex.quote(question)} -k 2", query=question, limit=2)
         if not query:
             step(ctx, browsing.decisions)
     if not as_json:
-        click.echo("\nThe sample has been deleted again. For your own history, run `agentvault ingest`.")
+        click.echo(
+            "\nThe sample has been deleted again. `--ui` shows it in the viewer.\n"
+            "For your own history, run `agentvault init`."
+        )

@@ -12,6 +12,7 @@ from agentvault import __version__
 from agentvault.cli.commands import command_for, examples, shared_options, to_json
 from agentvault.cli.demo import demo
 from agentvault.cli.shell import Shell
+from agentvault.cli.ui import ui
 from agentvault.core.context import Caller, Reporter
 from agentvault.core.errors import AlreadyApplied, Conflict, VaultError
 from agentvault.core.untrusted import printable
@@ -123,6 +124,7 @@ _GROUPS = {
 _HEADINGS = {name: heading for name, (heading, _) in _GROUPS.items()} | dict.fromkeys(
     ("serve", "hook", "demo"), "Set-up"
 )
+_HEADINGS["ui"] = "Find"
 
 
 def _group(name: str) -> click.Group:
@@ -139,7 +141,7 @@ def _group(name: str) -> click.Group:
 @click.group(
     "agentvault",
     cls=_Commands,
-    commands=[*map(_group, _GROUPS), serve, hook, demo],
+    commands=[*map(_group, _GROUPS), ui, serve, hook, demo],
     params=shared_options(),
     invoke_without_command=True,
     epilog=examples(("demo", "init", 'search "how did we handle auth?"')),

@@ -2,16 +2,12 @@
 
 import os
 import re
-import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]*?)"?\s*$', re.M)
 _CHECKOUT = re.compile(r"> (\d+) [+-]\d+\tcheckout: moving from (\S+) to (\S+)$", re.M)
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
-# A git hook sets these for its own repository, which need not be the one that is asked about.
-_LOCATIONS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 
 def _read(path: Path) -> str:
@@ -64,25 +60,3 @@ class Checkout:
             if int(moved) > time:
                 return "" if _COMMIT.fullmatch(before) else str(before)
         return self.branch()
-
-
-def ask_git(folder: Path, env: Mapping[str, str], *arguments: str, seconds: float = 60) -> bytes | None:
-    """What a command that only reads prints, or None if it fails. Paths in it mean just themselves."""
-    import subprocess
-
-    # A repository's settings can name programs, and a partial clone would fetch.
-    settings = ["-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}", "--literal-pathspecs"]
-    quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
-    if not (git := shutil.which("git", path=env.get("PATH"))):
-        return None
-    try:
-        done = subprocess.run(
-            [git, "-C", str(folder), *settings, *arguments],
-            env={name: value for name, value in env.items() if name not in _LOCATIONS} | quiet,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=seconds,
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout

@@ -139,14 +139,6 @@ _SHAPED = (
     r"|capped|defaulted|routed|cached|dropped|removed|disabled|hard-?coded|vendored|added|introduced"
     r"|(?:updated|modified|refactored|rewrote|reworked|extended)(?= (?:\S+ ){1,6}to (?!expect|match))) "
 )
-_SHAPING = (
-    r"(?:adding|changing|switching|moving|replacing|removing|extending|making|putting|splitting|extracting"
-    r"|exposing|implementing|pinning|gating|reusing|routing) "
-)
-_SHAPE = (
-    r"(?:add|change|modify|switch|move|replace|remove|extend|make|put|split|extract|expose|implement|pin"
-    r"|gate|reuse|route|keep|store|treat) "
-)
 _HELD = r"(?:kept|placed|put|pinned|gated|scoped|limited|capped|defaulted|disabled|extracted|renamed|used) "
 _START = r"(?:^|[:;—–] | - )"
 # A named thing, as opposed to "it" or a whole clause.
@@ -155,21 +147,14 @@ _SUBJECT = (
     r"(?:(?!(?:is|are|was|that|which|because|since|but|so|should|it)\b)[^\s,;:—]+ ){1,6}?"
 )
 _OBSERVED = r"is |was |has |(?:fail|pass|work|show|say|expect|crash|appear|get|correct)"
-_DESIGNED = (
-    r"(?:(?:re)?use|treat|default|require|reject|accept|store|normali[sz]e|canonicali[sz]e|live|cache|ignore"
-    r"|prefer|skip|keep|enforce|share|refuse)s "
-)
 
 # An agent seldom says "I decided". It reports what it did, with the alternative or with the reason.
 _REPORTED = tuple(
     Form(cues, pattern, needs, "assistant", loose=True)
     for cues, pattern, needs in (
         (_INSTEAD, rf"{_DID}{_SHAPED}(?!\S*test)(?=.*(?:{_INSTEAD}))", ""),
-        (_INSTEAD, rf"{_I_AM}{_SHAPING}(?=.*(?:{_INSTEAD}))", ""),
-        (_INSTEAD, rf"{_WILL}{_SHAPE}(?=(?:\S+ ){{5}}.*(?:{_INSTEAD}))", ""),
         (_INSTEAD, rf"{_START}{_SUBJECT}now {_ADVERBS}(?!{_OBSERVED})\w+s ", ""),
         (_INSTEAD, r"\b(?:i|we) (?:treat|use|keep|store|model|pin|expose|reject) ", ""),
-        (" now ", rf"{_START}{_SUBJECT}now {_ADVERBS}{_DESIGNED}", f"{_WHY}|, which|by default"),
         (
             "kept |placed |put |pinned |gated |scoped |limited |capped |defaulted |disabled |extracted "
             "|renamed |used ",
@@ -186,11 +171,6 @@ _REPORTED = tuple(
             _WHY,
         ),
         ("used |went |kept ", _DID + r"(?:used|kept) (?=(?:\S+ ){1,5}over |[^,]{1,60}, not )", _WHY),
-        (
-            "m changing|m switching|m moving|m replacing",
-            _I_AM + r"(?:changing|switching|moving|replacing) (?=(?:\S+ ){1,5}(?:to|with) )",
-            _WHY,
-        ),
         # What was not done, and why, is the part that the code cannot tell later.
         (
             "left |omitted |skipped |excluded |avoided |rejected |ruled out ",

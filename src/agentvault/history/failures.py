@@ -9,6 +9,7 @@ _MOST_LINES = 6
 _MAX_LINE = 400
 _SCANNED_CHARS = 8192  # At each end, which is what the archive keeps.
 _FEWEST_WORDS = 2
+_LAST_LINES = 12
 _PREFIX = re.compile(
     r"""(?:\[[\w:. /+-]{1,40}\]\s*|E\s+|\d[\d/:.,TZ+ -]{7,}\s|(?:npm|pnpm)\ (?:error|ERR!)\s
     |Output:\ |[>×✗✘❌●]\s*
@@ -19,8 +20,10 @@ _PREFIX = re.compile(
 # Lines that are errors wherever they stand. What `grep -n` prints has a line number, but no column.
 _CERTAIN = re.compile(
     r"""[^\s:]+\.\w+(?:(?::\d+:\d+|\(\d+,\d+\)):?\ (?:-\ )?\S|:\d+:\ (?:fatal\ )?error\b)
-    |[\w.]*(?:Error|Exception)(?:\ \[\w+\])?:\ |(?i:error|fatal|panic)(?:\[[\w-]+\]|\ TS\d+)?:\ 
-    |ERROR\ |level=error
+    |(?:Exception\ in\ thread\ "[^"]*"\ |Caused\ by:\ )?[\w.]*(?:Error|Exception)(?:\ \[\w+\])?:[ ]
+    |[a-z]\w*(?:\.\w+)*\.(?:errors|exceptions)\.[A-Z]\w+:[ ]|ERR_[A-Z_]+\b
+    |(?i:error|fatal|panic)(?:\[[\w-]+\]|\ TS\d+)?:[ ]
+    |ERROR\ |level=error|\|\ +\^+\ expected\ `
     |command\ not\ found:|[\w.-]+:\ (?:command\ )?not\ found$|read-only\ variable:|no\ matches\ found:""",
     re.X,
 )
@@ -36,10 +39,26 @@ _LIKELY = re.compile(
 )
 # Lines that say only that something failed, that a path was mistyped, or that the client refused; and code.
 _IDLE = re.compile(
-    r"""no\ such\ file|directory\ not\ found|exit(?:ed)?\ (?:with\ )?(?:code|status)|(?:task|command)\ failed
+    r"""^(?:ls|cat|cd|cp|mv|rm|sed|grep|rg|head|tail|wc|find|nl|stat)\b.*no\ such\ file
+    |e902|directory\ not\ found|(?:^|:\ )expect\(|\*\*\*\ \[.*\]\ error|mismatched\ types$
+    |^(?:---\ )?fail\b|^failed\ \S+::|\bpassed\b|(?<![\w:.])\d+\ (?:error|problem|fail)
+    |(?:build|task|command)\ failed|what\ went\ wrong|exit(?:ed)?\ (?:with\ )?(?:code|status)
     |lifecycle\ script|aborting\ due|could\ not\ compile|complete\ log|\bwarn|assert\ \S+\ \S+\ \S+$
     |tool\ (?:use|call)|requires\ approval|did\ not\ match\ any|too\ many\ errors|[{,;]$""",
     re.X,
+)
+# For a failure in which no line has a known form.
+_COMPLAINS = re.compile(
+    r"""\b(?:error|cannot|can't|could\ not|unable|invalid|missing|undefined|unsupported|not\ found|no\ \w+
+    |needed|panicked)\b""",
+    re.X | re.I,
+)
+# What the key leaves out, though it tells two errors apart if both have it: a service, a status or a module.
+_MARK = re.compile(
+    r"""(?<=[:\ ])(?:5432|3306|6379|27017|9200|5672)\b
+    |(?:(?<=http\ )|(?<=status\ )|(?<=code\ )|(?<=error:\ ))[45]\d\d\b
+    |(?:(?<=module\ ['"])|(?<=resolve\ ['"]))\.[^'"]+""",
+    re.X | re.I,
 )
 _VARYING = (
     (re.compile(r"^command not found: (\S+)|^(\S+): (?:command )?not found$"), r"\1\2 command not found"),
@@ -86,7 +105,29 @@ def diagnostics(output: str, *, failed: bool = True) -> dict[str, str]:
             found.setdefault(key, one_line(line, 200))
             if len(found) == _MOST_LINES:
                 break
-    return found
+    return found or (_last_complaint(output) if failed else {})
+
+
+def _last_complaint(output: str) -> dict[str, str]:
+    for raw in reversed(output.strip().split("\n")[-_LAST_LINES:]):
+        line = _PREFIX.sub("", raw[:_MAX_LINE].strip(), count=1)
+        is_prose = len(line.split()) > _FEWEST_WORDS and not re.match(
+            r"\S+[:-]\d+[:-](?! \*\*\*|in )|[/#*+-]\W", line
+        )
+        if (
+            is_prose
+            and _COMPLAINS.search(line)
+            and not _IDLE.search(line.lower())
+            and (key := _signature(line))
+        ):
+            return {key: one_line(line, 200)}
+    return {}
+
+
+def are_alike(a: str, b: str) -> bool:
+    """For two lines with one key."""
+    marks = [{mark.rpartition("/")[2] for mark in _MARK.findall(line)} for line in (a, b)]
+    return not all(marks) or marks[0] == marks[1]
 
 
 def errors_of(command: str, output: str, failed: bool) -> dict[str, str]:

@@ -78,6 +78,20 @@ def _is_retry(failed: str, later: str) -> bool:
     return old != new and (old < new or len(old & new) >= _SAME_COMMAND * len(old | new))
 
 
+def _hides_failure(command: str) -> bool:
+    """Whether it would look the same if it had failed, or tries nothing."""
+    is_piped = "2>&1" not in command and re.search(r"\| *(?:head|tail|grep|wc|tee)", command)
+    return bool(is_piped or re.search(r"\|\| *(?:true|:)|--help|--version|--dry-run|--collect-only", command))
+
+
+def is_no_narrower(failed: str, later: str) -> bool:
+    """Whether the later command's success means that the failed one would pass."""
+    old, new = (
+        {word for word in _DRESSING.sub("", each).split() if word[0] != "-"} for each in (failed, later)
+    )
+    return is_same_job(failed, later) and new <= old and not _hides_failure(later)
+
+
 def _explanation(text: str) -> str:
     sentences = re.split(r"(?<=[.!?:])\s+|\n", text[:1500].replace("**", ""))
     kept = " ".join(each for each in sentences if len(each) > 12 and not _NARRATION.match(each))
@@ -106,6 +120,8 @@ def find_fix(records: Iterable[tuple[int, Record]], position: int, key: str) -> 
                 _note_step(fix, call, record)
             elif key in (errors := errors_of(call.command, record.text, record.failed)):
                 fix, command = Fix(at, fix.said), call.command
+            elif _hides_failure(call.command) > _hides_failure(command):
+                continue
             elif not record.failed and not errors:
                 fix.failed, fix.instead = command, call.command * is_prompt
                 is_rerun = _words(command) == _words(call.command)

@@ -4,8 +4,9 @@ An anchor is `path`, or `path#symbol`, with `@fingerprint` once somebody has vou
 """
 
 import hashlib
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from agentvault.notes.frontmatter import strings
@@ -25,7 +26,9 @@ _SYMBOL = re.compile(
     r"`([A-Za-z_][\w.:]{2,80}+)(?:\([^`\n]{0,80}\))?`|(?<![\w/.`-])([A-Za-z_]\w{2,80}+)(\()?(?![\w/-]|\.\w)"
 )
 _COMPOUND = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]|[A-Z]_[A-Z]")
-_CLOSER = re.compile(r"[)\]{}]|end\b")
+_GOES_ON = re.compile(r"[)\]{}]|(?:end|where|rescue|ensure)\b|(?:public|protected|private):")
+_LONG_QUOTE = re.compile("\"\"\"|'''")
+_LONGEST_BLOCK = 2000
 
 
 class Anchor(NamedTuple):
@@ -76,21 +79,33 @@ def named_symbols(text: str) -> list[str]:
     return list(dict.fromkeys(name.replace("::", ".") for name in names))[: MOST * 2]
 
 
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def fingerprint(lines: Iterable[str]) -> str:
-    """Blank lines, indentation and line ends do not count."""
-    return hashlib.sha256("\n".join(filter(None, map(str.strip, lines))).encode()).hexdigest()[:8]
+    """Blank lines and line ends do not count. Of indentation, only whether it grows or shrinks does."""
+    kept = [line.rstrip() for line in lines if line.strip()]
+    steps = [_depth(line) - _depth(before) for before, line in itertools.pairwise(kept[:1] + kept)]
+    text = "\n".join(
+        f"{(step > 0) - (step < 0)} {line.lstrip()}" for step, line in zip(steps, kept, strict=True)
+    )
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
-def block(lines: list[str], start: int) -> Iterator[str]:
-    """A declaration, by its indentation. No parser is needed to look at one again."""
-    depth = len(lines[start]) - len(lines[start].lstrip())
-    yield lines[start]
-    for number in range(start + 1, len(lines)):
-        bare = lines[number].lstrip()
-        margin = len(lines[number]) - len(bare)
-        if bare and (margin < depth or (margin == depth and not _CLOSER.match(bare))):
-            return
-        yield bare
+def block(lines: list[str], start: int) -> list[str]:
+    """A declaration with its decorators, by indentation. No parser is needed to look at one again."""
+    first, end, depth = start, start + 1, _depth(lines[start])
+    while first and lines[first - 1].lstrip().startswith(("@", "#[")):
+        first -= 1
+    in_string = len(_LONG_QUOTE.findall(lines[start])) % 2
+    for number in range(start + 1, min(len(lines), start + _LONGEST_BLOCK)):
+        line = lines[number]
+        if in_string or (line.strip() and _depth(line) >= depth + (not _GOES_ON.match(line.lstrip()))):
+            end, in_string = number + 1, in_string ^ len(_LONG_QUOTE.findall(line)) % 2
+        elif line.strip() and not line.lstrip().startswith(("#", "//")):  # Those count if more follows.
+            break
+    return lines[first:end]
 
 
 def states_of(anchor: Anchor, text: str | None) -> list[str]:

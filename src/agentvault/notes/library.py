@@ -277,16 +277,17 @@ class Library:
         # In a circle, one note is left standing.
         return {older: newer for older, newer in newest.items() if older != newer}
 
-    def about(self, path: str) -> list[int]:
-        """The notes of any project that name a file: by its path, the end of that, a folder or a pattern."""
+    def about(self, path: str) -> list[tuple[int, str]]:
+        """Notes of any project that may name a file, each with the path, ending, folder or pattern."""
         parts = path.split("/")
         names = ["/".join(parts[start:]) for start in range(len(parts))]
         names += ["/".join(parts[start:end]) + "/" for end in range(len(parts)) for start in range(end)]
-        query = f"""SELECT document FROM notes WHERE +{self.visible} AND document IN (
-            SELECT document FROM named WHERE path IN {AMONG} UNION
-            SELECT document FROM named INDEXED BY named_loosely WHERE loose
-            AND (?2 GLOB '*/' || replace(path, '**/', '*') OR substr(path, -length(?2)) = ?2))"""
-        return [document for (document,) in self.index.rows(query, as_json(names), f"/{path}")]
+        query = f"""SELECT document, found.path FROM (
+            SELECT document, path FROM named WHERE path IN {AMONG} UNION
+            SELECT document, path FROM named INDEXED BY named_loosely WHERE loose
+            AND (?2 GLOB '*/' || replace(path, '**/', '*') OR substr(path, -length(?2)) = ?2)
+        ) AS found CROSS JOIN notes USING (document) WHERE {self.visible}"""
+        return self.index.rows(query, as_json(names), f"/{path}")
 
     def places(self) -> list[Place]:
         query = f"SELECT DISTINCT root, remote FROM {IN_PROJECTS} AND {self.visible}"

@@ -20,6 +20,7 @@ from agentvault.operations.options import limit_of
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.searcher import Searcher
 from agentvault.operations.stores import open_history
+from agentvault.recall.bearing import notes_about
 from agentvault.recall.blame import Commit, Line, Target, look_up
 from agentvault.recall.why import CONFIDENCES, LIKELY, Claim, Confidence, Tracer, is_trivial
 from agentvault.recall.why_edits import Evidence, Printed
@@ -265,7 +266,7 @@ class _Answer:
         about = {
             document
             for path in self._target.paths[:_MOST_PATHS]
-            for document in library.about(_printable(path))
+            for document in notes_about(library, self._target.root, _printable(path))
         }
         if searcher.current and not library.ctx.vault:
             about &= searcher.notes_of([searcher.current])

@@ -7,10 +7,11 @@ from typing import Annotated
 from msgspec import Struct
 
 from agentvault.adapters.records import Call
+from agentvault.codegraph.listing import printable
 from agentvault.core.context import Context
 from agentvault.core.dates import age, iso
 from agentvault.core.errors import NotFound
-from agentvault.core.git import ask_git
+from agentvault.core.git_process import ask_git, unquoted
 from agentvault.core.projects import checkout_of
 from agentvault.core.redaction import Redactor
 from agentvault.history.catalogue import Catalogue, Filter, ref
@@ -100,13 +101,15 @@ def _surroundings(ctx: Context, cwd: str) -> dict[str, list[str]]:
     status = ask_git(
         checkout.folder,
         ctx.machine.env,
-        "-c",
-        "core.quotePath=false",
         "status",
         "--porcelain",
+        "--no-renames",
         "--ignore-submodules",
     )
-    changes = [line.strip() for line in (status or b"").decode(errors="replace").splitlines()]
+    changes = [
+        f"{line[:2].decode().strip()} {printable(unquoted(line[3:]))}"
+        for line in (status or b"").splitlines()
+    ]
     state = "" if status is None else f", {len(changes)} uncommitted"
     redact = Redactor(ctx.config().redaction.patterns).redact
     return {

@@ -99,6 +99,8 @@ def review(
     """
     if (title or body) and len(accept) != 1:
         raise InvalidInput("A title or a body goes with one --accept.")
+    if set(accept) & set(dismiss):
+        raise InvalidInput("A candidate is either accepted or dismissed. Name it once.")
     with open_state(ctx.data) as state:
         settled = {id for (id,) in state.run("SELECT id FROM reviewed")}
     with open_history(ctx) as history:

@@ -28,6 +28,7 @@ class Stale(Struct, frozen=True):
 
 class Verified(Summary, frozen=True, kw_only=True):
     anchors: list[str]
+    notices: list[str]
 
 
 @operation(command="stale", examples=("stale",))
@@ -63,11 +64,15 @@ def verify(
         with changing(address.vault, "verify", ctx) as draft:
             if revision:
                 at_revision(draft, address.path, revision)
+            before = {each.name for each in anchors_in(draft.read(address.path).fields)}
             was_stale = Staleness(library.refresh()).of(address)
             note = anchor(library, draft, address.path, anchors, confirm=True)
             # An empty list, too, says that the files which it names have been looked at.
             none = {FIELD: list[str]()} if was_stale and FIELD not in note.fields else {}
             note = save(draft, note, None, {**none, VERIFIED: timestamp()})
-        return Verified(
-            **asdict(note.summary(library.kinds)), anchors=[each.name for each in anchors_in(note.fields)]
-        )
+        now = [each.name for each in anchors_in(note.fields)]
+        notices = [
+            f"{name} is gone. If it has moved, give its place with --anchor."
+            for name in sorted(before - {*now})
+        ]
+        return Verified(**asdict(note.summary(library.kinds)), anchors=now, notices=notices)

@@ -8,7 +8,7 @@ from agentvault.codegraph.languages import language_of
 from agentvault.codegraph.listing import MAX_FILE_BYTES, list_files
 from agentvault.codegraph.worker import Unparsable, Worker
 from agentvault.core.errors import InvalidInput, NotFound
-from agentvault.core.git import ask_git
+from agentvault.core.git_process import ask_git
 from agentvault.notes import anchors
 from agentvault.notes.anchors import FIELD, MOST, Anchor, anchors_in, block, fingerprint, states_of
 from agentvault.notes.editing import save

@@ -5,8 +5,11 @@ import time
 from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
+from agentvault.codegraph.listing import list_files
 from agentvault.core.projects import Place, Project, locate
+from agentvault.history.failures import diagnostics
 from agentvault.notes.anchors import is_lasting
 from agentvault.notes.entries import Entry
 from agentvault.notes.library import Library
@@ -23,6 +26,8 @@ _SHORTLIST = 30
 _FEWEST_SHARED = 2
 _LEAST_SHARE = 0.5
 _LEAST_OF_TITLE = 0.25
+_LEAST_FOR_ERRORS = 0.6  # Errors share their commonest words, such as "connection refused".
+_PATH = re.compile(r"(?<!\S)\S*(?:/\S*\.\w|\.\w+:\d)\S*")
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|\n")
 
 
@@ -57,6 +62,15 @@ def fit_to_show(library: Library, documents: Collection[int], *, anywhere: bool 
     }
 
 
+def notes_about(library: Library, root: Path, path: str) -> list[int]:
+    """The end of a path stands for a file only if it fits no other."""
+    named = library.about(path)
+    endings = {name for _, name in named if path.endswith(f"/{name}")}
+    others = [each for each in list_files(root) if each != path] if endings else []
+    shared = {name for name in endings if any(f"/{each}".endswith(f"/{name}") for each in others)}
+    return list({document for document, name in named if name not in shared})
+
+
 @cache
 def _everyday() -> frozenset[str]:
     """Terms that turn up in any work on code. A young index cannot tell that they are common."""
@@ -64,7 +78,11 @@ def _everyday() -> frozenset[str]:
 
 
 def _topic(text: str) -> set[str]:
-    words = (word for word in re.findall(r"[^\W_]+", split_humps(text)) if word.lower() not in stop_words())
+    words = (
+        word
+        for word in re.findall(r"[^\W_]+", split_humps(_PATH.sub("", text)))
+        if word.lower() not in stop_words()
+    )
     return {
         term
         for term in terms(" ".join(words))
@@ -73,9 +91,12 @@ def _topic(text: str) -> set[str]:
 
 
 def notes_bearing_on(
-    library: Library, text: str, *, anywhere: bool = False
+    library: Library, text: str, *, errors: Collection[str] = ()
 ) -> Iterator[tuple[int, Entry, set[str]]]:
-    """Best first, each with the terms that one sentence of the text shares with its title."""
+    """Best first, each with the terms that one sentence of the text shares with its title.
+
+    With the keys of `errors`, the text is their lines, and a note may be of any project.
+    """
     text, snapshot = text[:_READ_CHARS], library.index.keywords.snapshot()
     sentences = [topic for topic in map(_topic, _SENTENCE.split(text)) if len(topic) >= _FEWEST_SHARED]
     if not sentences or not (vaults := _vaults(library)):
@@ -88,12 +109,15 @@ def notes_bearing_on(
         return sum(rarity(max(1, snapshot.frequency(term)), snapshot.size + 10) for term in topic)
 
     scored = []
-    for document, entry in fit_to_show(library, best, anywhere=anywhere).items():
+    for document, entry in fit_to_show(library, best, anywhere=bool(errors)).items():
+        if (own := diagnostics(entry.summary.title, failed=False)) and own.keys().isdisjoint(errors):
+            continue  # It is about one error, and this is not that.
         title = _topic(entry.summary.title)
         for sentence in sentences:
             if len(shared := title & sentence) >= _FEWEST_SHARED:
                 of_title, of_sentence = weight(shared) / weight(title), weight(shared) / weight(sentence)
-                if max(of_title, of_sentence) >= _LEAST_SHARE and of_title >= _LEAST_OF_TITLE:
+                least = _LEAST_FOR_ERRORS if errors else _LEAST_OF_TITLE
+                if max(of_title, of_sentence) >= _LEAST_SHARE and of_title >= least:
                     scored.append((of_title + of_sentence, document, entry, shared))
     for _, document, entry, shared in sorted(scored, key=lambda each: -each[0]):
         yield document, entry, shared

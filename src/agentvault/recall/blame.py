@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
-from agentvault.recall.why_git import MOST_BYTES, Git, GitFailed, unquoted
+from agentvault.core.git_process import MOST_BYTES, Git, GitFailed, unquoted
 
 MOST_LINES = 2000
 _LINES_OF_A_FILE = 500  # In a commit, so that a lock file leaves room for the rest.
@@ -58,7 +58,7 @@ def look_up(ctx: Context, text: str) -> Target:
     """`PATH`, `PATH:LINE`, `PATH:FROM-TO` or a revision. A path wins if both fit."""
     if not text.strip():
         raise InvalidInput("The target is empty. Give PATH, PATH:LINE, PATH:FROM-TO or a commit.")
-    git, place = Git.at(ctx.machine, ctx.cwd), _PLACE.fullmatch(text)
+    git, place = Git.at(ctx.machine.env, ctx.cwd), _PLACE.fullmatch(text)
     if file := _existing(ctx, git, text):
         target = _of_file(git, file, None)
     elif place and (file := _existing(ctx, git, place[1])):
@@ -71,7 +71,7 @@ def look_up(ctx: Context, text: str) -> Target:
             "Give PATH, PATH:LINE, PATH:FROM-TO or a commit."
         )
     names = {line.previous for run in target.runs for line in run if line.previous}
-    target.versions = _versions(Git(git.machine, git.program, target.root), sorted(names))
+    target.versions = _versions(Git(git.env, git.program, target.root), sorted(names))
     return target
 
 
@@ -111,7 +111,7 @@ def _of_file(git: Git, file: Path, span: tuple[int, int] | None) -> Target:
     if not file.is_relative_to(git.root):
         raise InvalidInput(f"{file} is outside the repository {git.root}. Run `why` from its own folder.")
     if any(os.path.exists(up / ".git") for up in file.parents if git.root in up.parents):
-        git = Git.at(git.machine, file.parent)  # A submodule, or a worktree inside this one.
+        git = Git.at(git.env, file.parent)  # A submodule, or a worktree inside this one.
     path = file.relative_to(git.root).as_posix()
     texts = _read(file, path)
     first, last = span or (1, len(texts))

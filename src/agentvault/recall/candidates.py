@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from agentvault.adapters.records import Message
+from agentvault.adapters.records import Call, Message
 from agentvault.core.dates import iso
 from agentvault.core.untrusted import one_line
 from agentvault.history.archive import digest
@@ -23,7 +23,7 @@ Kind = Literal["correction", "decision", "error"]
 _TYPES: dict[Kind, str] = {"correction": "constraint", "decision": "decision", "error": "insight"}
 _RECURRING = 3
 _MOST_EVIDENCE = 3
-_LOOK_BACK = 12
+_LOOK_BACK = 40
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -98,12 +98,16 @@ def find(catalogue: Catalogue, documents: Collection[int]) -> list[Found]:
     return sorted(found, key=lambda each: (-len(each.sightings), -each.sightings[0].time))
 
 
-def _before(catalogue: Catalogue, seen: Sighting) -> str:
+def _before(catalogue: Catalogue, seen: Sighting, kind: Kind) -> str:
+    """The command that failed, what was corrected, or the request that led to a decision."""
     said = ""
     for position, record in catalogue.history.records(seen.document, max(0, seen.position - _LOOK_BACK)):
         if position >= seen.position:
             break
-        said = record.text if isinstance(record, Message) else getattr(record, "command", "") or said
+        if isinstance(record, Call) and (kind == "error" or not said):
+            said = record.command or said
+        elif isinstance(record, Message) and record.role == ("user" if kind == "decision" else "assistant"):
+            said = record.text
     return one_line(said, 240)
 
 
@@ -116,14 +120,16 @@ def _evidence(catalogue: Catalogue, found: Found) -> Iterator[Evidence]:
             project=label.project,
             date=iso(seen.time),
             text=seen.text,
-            before=_before(catalogue, seen),
+            before=_before(catalogue, seen, found.kind),
         )
 
 
 def describe(catalogue: Catalogue, found: Found) -> Candidate:
     text = found.sightings[0].text
     title, body = one_line(text, MAX_TITLE), text if len(text) > MAX_TITLE else ""
-    if found.kind == "error" and (fixed := next(errors.precedents(catalogue.history, [found.key]), None)):
+    if found.kind == "error" and (
+        fixed := next(errors.precedents(catalogue.history, {found.key: text}), None)
+    ):
         # Indented, it is a code block whatever it holds.
         body = "What fixed it:\n\n" + "\n".join(
             f"    {line}" for line in errors.steps(fixed.fix, fixed.error)

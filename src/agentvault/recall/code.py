@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from agentvault.core.git import Checkout, ask_git
+from agentvault.core.git import Checkout
+from agentvault.core.git_process import ask_git
 from agentvault.core.machine import Machine
 
 _MAX_BYTES = 5_000_000

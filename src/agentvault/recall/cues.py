@@ -17,7 +17,7 @@ from agentvault.notes.entries import Entry
 from agentvault.notes.library import Library
 from agentvault.plans.briefs import BYTES_PER_TOKEN
 from agentvault.recall import errors
-from agentvault.recall.bearing import fit_to_show, notes_bearing_on
+from agentvault.recall.bearing import fit_to_show, notes_about, notes_bearing_on
 from agentvault.recall.staleness import Staleness
 from agentvault.recall.told import Cue, Told
 from agentvault.tasks import body
@@ -84,7 +84,7 @@ def on_edit(library: Library, told: Told, paths: Sequence[str]) -> Cue | None:
     for file in (Path(ctx.resolve(path)).resolve() for path in paths):
         if not file.is_relative_to(root) or told.has(f"file {(path := file.relative_to(root).as_posix())}"):
             continue
-        about = fit_to_show(library, library.about(path))
+        about = fit_to_show(library, notes_about(library, root, path))
         found = [
             each
             for each in about.items()
@@ -109,17 +109,13 @@ def on_failure(history: History, library: Library, told: Told, output: str) -> C
     keys = [f"error {key}" for key in found]
     if not found or any(map(told.has, keys)):
         return None
-    for document, entry, shared in notes_bearing_on(library, "\n".join(found.values()), anywhere=True):
-        if not told.has(_key(entry)):
-            text = _fitted(["A note on this error:", *_note_lines(library, document, entry)])
-            return Cue(
-                "errors",
-                [*keys, _key(entry)],
-                f"The error and its title share: {', '.join(sorted(shared))}",
-                text,
-            )
     for precedent in errors.precedents(history, found, told.own_session, told.since):
         opening = f"This error was fixed before ({errors.label(Catalogue(history), precedent)}):"
         text = _fitted([opening, *errors.steps(precedent.fix, precedent.error)])
         return Cue("errors", keys, f"The same error: {precedent.error}", text)
+    for document, entry, shared in notes_bearing_on(library, "\n".join(found.values()), errors=found):
+        if not told.has(_key(entry)):
+            text = _fitted(["A note on this error:", *_note_lines(library, document, entry)])
+            why = f"The error and its title share: {', '.join(sorted(shared))}"
+            return Cue("errors", [*keys, _key(entry)], why, text)
     return None

@@ -2,13 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from agentvault.adapters.records import Edit
 from agentvault.core.dates import age
 from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue import Catalogue, ref
+from agentvault.history.failures import are_alike
 from agentvault.history.fixes import Fix, find_fix
 from agentvault.history.sessions import origin
 from agentvault.history.store import History
@@ -27,16 +28,16 @@ class Precedent:
 
 
 def precedents(
-    history: History, keys: Iterable[str], session: str = "", since: float = 0
+    history: History, errors: Mapping[str, str], session: str = "", since: float = 0
 ) -> Iterator[Precedent]:
     """The newest first. `session` remembers by itself what it has done `since`."""
     query = """SELECT document, max(position), call, time, line FROM failures JOIN sessions USING (document)
     WHERE key = ? AND NOT (id = ? AND time >= ?) GROUP BY document ORDER BY time DESC LIMIT ?"""
     tries = _MOST_TRIED
-    for key in keys:
+    for key, now in errors.items():
         for document, position, call, when, line in history.index.rows(query, key, session, since, tries):
             tries -= 1
-            if fix := find_fix(history.records(document, call), position, key):
+            if are_alike(line, now) and (fix := find_fix(history.records(document, call), position, key)):
                 yield Precedent(key, line, document, when, fix)
 
 
@@ -72,8 +73,8 @@ def steps(fix: Fix, error: str) -> list[str]:
         files = list(dict.fromkeys(names[edit.path] for edit in edits))
         _, change = max((_change(edit, words) for edit in edits), key=lambda each: each[0])
         lines.append(f"Edited {', '.join(files[:3])}{' and more' * (len(files) > 3)}: {change}".rstrip(": "))
-    elif not fix.instead:
-        lines[:0] = [f"Ran: {one_line(command, 110)}" for command in fix.commands[-2:]]
+    if not fix.instead and not any(name in error for name in names.values()):
+        lines[:0] = [f"Ran: {one_line(command, 100)}" for command in fix.commands[-1 if edits else -2 :]]
     return lines + [f"Said: {one_line(fix.said, 220)}"] * bool(fix.said)
 
 

@@ -12,39 +12,36 @@ from agentvault.adapters.records import Call, Message, Record, Result
 from agentvault.core.untrusted import defused, one_line, printable
 from agentvault.history.corrections import find_corrections
 from agentvault.history.failures import errors_of
-from agentvault.history.fixes import does_work, is_same_job
+from agentvault.history.fixes import does_work, is_no_narrower
 from agentvault.history.passages import error_lines
 from agentvault.notes.neighbourhood import shares
 
-_TELLING_WORDS = 5
+_SHORT_PROMPT = 10  # Words.
 _RECENT_READS = 8
 _SHORTEST_PIECE = 60
 _TODO_TOOLS = ("todowrite", "updateplan", "writetodos")
+_ITEM_TEXTS = ("content", "step", "subject", "description")
 _COMMIT = re.compile(r"^\[[^\]\n]* ([0-9a-f]{7,40})\] (.+)", re.M)
 _NAMED_FILE = re.compile(r"(?<![\w/.*:-])(?:\.?/)?(?:[\w.@-]+/)*+[\w-]+\.[a-z]{1,5}(?![\w/*(.-])")
-_READER = re.compile(r"(?:^|&& |; )(?:sed|cat|nl|head|tail) [^|;&>]*")
+_READER = re.compile(r"(?:^|&& |; )(?:sed(?! -i)|cat|nl|head|tail) [^|;&>]*")
 _ASSENT = re.compile(
-    r"(?:yes|yeah|yep|ok|okay|sure|go ahead|do it|continue|proceed|thanks|sounds good|lgtm)\b", re.I
+    r"(?:hi|hey|hello|yes|yeah|yep|ok|okay|sure|go ahead|do it|continue|proceed|thanks|sounds good|lgtm)\b",
+    re.I,
 )
 
 
 def _is_telling(prompt: str) -> bool:
     words = len(prompt.split())
-    return (words >= _TELLING_WORDS or len(prompt) > 40) and not (
-        _ASSENT.match(prompt) and words < 2 * _TELLING_WORDS
-    )
+    is_bare = words == 1 and prompt.isascii()
+    return not (is_bare or (_ASSENT.match(prompt) and words < _SHORT_PROMPT))
 
 
-def _open_items(arguments: str) -> list[str] | None:
-    """Of the list that a client lets its agent keep."""
-    with suppress(ValueError, AttributeError, TypeError):
-        given: dict[str, Any] = json.loads(arguments)
-        return [
-            f"{item.get('content') or item.get('step') or item.get('description')} ({item.get('status')})"
-            for item in given.get("todos") or given.get("plan") or ()
-            if item.get("status") not in ("completed", "cancelled")
-        ]
-    return None
+def _still_open(items: Iterable[dict[str, Any]]) -> list[str]:
+    return [
+        f"{next(filter(None, map(item.get, _ITEM_TEXTS)), '')} ({item.get('status')})"
+        for item in items
+        if item.get("status") not in ("completed", "cancelled", "deleted")
+    ]
 
 
 @dataclass
@@ -64,6 +61,7 @@ class Progress:
     left: list[str] = field(default_factory=list)
     failure: list[str] = field(default_factory=list)  # The command, then its errors.
     has_passed_since: bool = False
+    _tasks: dict[str, dict[str, Any]] = field(default_factory=dict)
     _calls: dict[str, Call] = field(default_factory=dict)
 
     def _short(self, path: str) -> str:
@@ -106,14 +104,16 @@ class Progress:
             self.last_step = call.command or f"{call.tool} {', '.join(map(self._short, call.files))}"
         shown = (name for part in _READER.findall(call.command[:2000]) for name in _NAMED_FILE.findall(part))
         self.read += map(self._short, (*(() if call.edits else call.files), *shown))
-        is_list = call.tool.lower().replace("_", "") in _TODO_TOOLS
-        if is_list and (items := _open_items(call.arguments)) is not None:
-            self.left = items
+        if call.tool.lower().replace("_", "") in _TODO_TOOLS:
+            with suppress(ValueError, AttributeError, TypeError):
+                given = json.loads(call.arguments)
+                self.left = _still_open(given.get("todos") or given.get("plan") or ())
 
     def _answered(self, call: Call, result: Result) -> None:
         if not result.failed:
             self.note_edits(edit.path for edit in call.edits)
         if not call.command:
+            self._track(call, result)
             return
         self.commits += [
             f"{commit} {subject}"
@@ -124,15 +124,24 @@ class Progress:
         if does_work(call.command) and (errors or result.failed):
             self.failure = [call.command, *(errors or error_lines(result.text, failed=True))[:4]]
             self.has_passed_since = False
-        elif self.failure and is_same_job(self.failure[0], call.command):
+        elif self.failure and is_no_narrower(self.failure[0], call.command):
             self.has_passed_since = True
+
+    def _track(self, call: Call, result: Result) -> None:
+        """Claude Code also keeps its list a task at a time. A new one's number is in the result."""
+        if call.tool in ("TaskCreate", "TaskUpdate") and not result.failed:
+            with suppress(ValueError, AttributeError, IndexError):
+                given = json.loads(call.arguments)
+                number = str(given.get("taskId") or re.findall(r"#(\d+)", result.text)[0])
+                self._tasks[number] = self._tasks.get(number, {"status": "pending"}) | given
+                self.left = _still_open(self._tasks.values())
 
     def sections(self) -> dict[str, list[str]]:
         telling = [number for number, prompt in enumerate(self.prompts) if _is_telling(prompt)]
         first, last = (telling[0], len(self.prompts) - 1) if telling else (0, len(self.prompts) - 1)
         between = (self.prompts[number] for number in reversed(telling) if number not in (first, last))
         latest = self.prompts[last:] if last != first else []
-        if latest and len(latest[0].split()) < 2 * _TELLING_WORDS and self.proposal:
+        if latest and len(latest[0].split()) < _SHORT_PROMPT and self.proposal:
             latest.append(f"In answer to: …{' '.join(self.proposal.split())[-400:]}")
         read = [path for path in dict.fromkeys(reversed(self.read)) if path not in self.edited]
         failure = [one_line(line, 200) for line in self.failure]

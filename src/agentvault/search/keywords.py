@@ -65,6 +65,11 @@ class Snapshot:
         with _translated():
             return min(self.size, self._searcher.doc_freq("body", term))
 
+    def completion(self, prefix: str) -> str | None:
+        """The most frequent term that starts so."""
+        with _translated():
+            return next((term for term, _ in self._searcher.terms_with_prefix("body", prefix, limit=1)), None)
+
     def top(self, query: Query, limit: int) -> list[tuple[float, DocAddress]]:
         with _translated():
             return self._searcher.search(query, max(1, min(limit, self.size)), count=False).hits

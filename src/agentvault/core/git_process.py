@@ -5,13 +5,13 @@ import os
 import shutil
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, cast
 
 from agentvault.core.errors import InvalidInput, VaultError
-from agentvault.core.machine import Machine
 from agentvault.core.untrusted import one_line
 
 SECONDS = 20
@@ -34,18 +34,23 @@ def unquoted(name: bytes) -> str:
 
 @dataclass(frozen=True)
 class Git:
-    machine: Machine
+    env: Mapping[str, str]
     program: str
     root: Path
     settings: tuple[str, ...] = _SETTINGS
 
     @classmethod
-    def at(cls, machine: Machine, folder: Path) -> "Git":
-        folders = filter(os.path.isabs, machine.env.get("PATH", os.defpath).split(os.pathsep))
+    def within(cls, env: Mapping[str, str], folder: Path) -> "Git":
+        folders = filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep))
         program = shutil.which("git", path=os.pathsep.join(folders))
         if program is None or not os.path.isabs(program):
-            raise VaultError("`why` needs git, which is not on the PATH. Install it.")
-        git = cls(machine, program, folder)
+            raise VaultError("This needs git, which is not on the PATH. Install it.")
+        return cls(env, program, folder)
+
+    @classmethod
+    def at(cls, env: Mapping[str, str], folder: Path) -> "Git":
+        """The repository that holds a folder."""
+        git = cls.within(env, folder)
         try:
             root = os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n"))
         except GitFailed as error:
@@ -65,9 +70,9 @@ class Git:
         off = [f"{name}.{key}" for name in filters for key in ("clean=", "process=", "required=false")]
         return replace(self, settings=(*self.settings, *off))
 
-    def run(self, *arguments: str, given: Sequence[bytes] = ()) -> bytes:
-        """The output, which is cut at `MOST_BYTES`. `given` are lines for standard input."""
-        env = {k: v for k, v in self.machine.env.items() if not k.startswith("GIT_") or k in _PASSED}
+    def run(self, *arguments: str, given: Sequence[bytes] = (), most: float = MOST_BYTES) -> bytes:
+        """The output, which is cut at `most` bytes. `given` are lines for standard input."""
+        env = {k: v for k, v in self.env.items() if not k.startswith("GIT_") or k in _PASSED}
         settings = [word for setting in self.settings for word in ("-c", setting)]
         pipe, late = subprocess.PIPE, threading.Event()
         with subprocess.Popen(
@@ -98,9 +103,9 @@ class Git:
             feeder.start()
             output = bytearray()
             try:
-                while len(output) < MOST_BYTES and (chunk := stdout.read(1 << 16)):
+                while len(output) < most and (chunk := stdout.read(1 << 16)):
                     output += chunk
-                if len(output) >= MOST_BYTES:
+                if len(output) >= most:
                     return bytes(output)
                 complaint, code = stderr.read(), process.wait()
             finally:
@@ -112,3 +117,13 @@ class Git:
         if code:
             raise GitFailed(f"git {arguments[0]} failed: {one_line(complaint.decode(errors='replace'), 300)}")
         return bytes(output)
+
+
+def ask_git(folder: Path, env: Mapping[str, str], command: str, *arguments: str) -> bytes | None:
+    """For a caller that can do without: None if there is no git, or it refuses."""
+    with suppress(VaultError, OSError, ValueError):
+        git = Git.within(env, folder)
+        return (git.without_filters() if command == "status" else git).run(
+            command, *arguments, most=float("inf")
+        )
+    return None

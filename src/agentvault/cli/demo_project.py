@@ -1,0 +1,76 @@
+"""Notes, a plan and some work under way for the sample, so that the viewer has all its parts to show."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from agentvault.core.context import Caller, Context
+from agentvault.operations import capturing, editing, entities, finding, plan_upkeep, planning, todos
+from agentvault.operations.registry import Operation
+
+_PAY = "export function pay(order) {\n  return gateway.charge(order, { idempotencyKey: order.id });\n}\n"
+_NOTES: tuple[dict[str, Any], ...] = (
+    {
+        "type": "decision",
+        "title": "Store money as integer cents",
+        "body": "Floats drift. Round once, after tax.",
+    },
+    {"type": "constraint", "title": "Never log card details", "body": "Not even masked, and not in tests."},
+    {
+        "type": "reference",
+        "title": "The gateway keeps a key for 24 hours",
+        "body": "After that, a retry charges again.",
+    },
+    {
+        "type": "pattern",
+        "title": "Retry only what is safe to repeat",
+        "body": "Seen in payments, uploads and mail.",
+    },
+)
+_FINDING = "A gateway timeout can hide a charge that went through"
+_PLAN = {
+    "Safe payments": ("Send an idempotency key", "Refund the double charges", "Alert on duplicates"),
+    "Gift cards": ("Issue and redeem codes", "Split a payment"),
+}
+
+
+def furnish(ctx: Context) -> None:
+    def do(operation: Operation[..., Any], by: Context = ctx, **arguments: object) -> Any:
+        return operation.call(by, arguments)
+
+    (pay := ctx.cwd / "src" / "checkout" / "pay.ts").parent.mkdir(parents=True)
+    pay.write_bytes(_PAY.encode())
+    do(plan_upkeep.plan_init)
+    notes = [do(capturing.capture, **each) for each in _NOTES]
+    source = do(finding.search, query="charged twice").matches[0].ref
+    body = "`pay` in src/checkout/pay.ts must send the order ID as its idempotency key."
+    note = do(
+        capturing.capture,
+        type="insight",
+        title=_FINDING,
+        body=body,
+        sources=[source],
+        links=[each.ref for each in notes[:3]],
+    )
+    do(
+        editing.update,
+        path=note.ref,
+        revision=note.revision,
+        old="its idempotency key.",
+        body="its idempotency key. Without that, 23 shoppers were charged twice.",
+    )
+    do(editing.link, source=notes[3].ref, target=note.ref, revision=notes[3].revision)
+    pay.write_bytes(_PAY.replace("order.id", "order.uuid").encode())
+    for number, (phase, steps) in enumerate(_PLAN.items(), 1):
+        do(planning.create, type="phase", title=phase)
+        for step in steps:
+            do(planning.create, type="step", title=step, phase_number=number)
+    do(todos.todo_done, id="STEP-01-01")
+    do(todos.todo_done, id=do(todos.todo_add, title="Hash passwords with argon2id").todo.id)
+    worker = replace(ctx, caller=Caller("codex", "demo", os.getpid(), "worker"))
+    do(todos.todo_transition, worker, id="STEP-01-02", status="in_progress")
+    question = {
+        "question": "Refund all 23 shoppers now, or mail them first?",
+        "options": ["Refund now", "Mail first"],
+    }
+    do(entities.upsert_entity, worker, type="checkpoint", label="Refunds", meta=question | {"blocking": True})

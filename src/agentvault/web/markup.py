@@ -1,0 +1,183 @@
+"""Stored text as HTML. Nothing in it becomes a tag, and no image is loaded."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from agentvault.core.untrusted import printable
+from agentvault.search.analysis import UNSPACED_RUN, split_humps, terms
+from agentvault.search.query import stop_words
+
+_MOST_MARKDOWN = 100_000  # Characters. What is longer is shown as it was typed.
+_MOST_COLOURED = 8000
+_MOST_COMPARED = 2000  # Lines. Comparing is quadratic at worst.
+_WORD = re.compile(r"([^\W_]+)")
+_WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
+_BARE_LINKS = re.compile(r"(?:^…?| )#+ Related\b.*|^- (?:\w+: )?\[\[[^\]\n]*(?:\]\])?…?$", re.M)
+_SYNTAX = re.compile(r"\[([^\[\]\n]+)\]\([^()\s]+\)|(?:^|(?<=[ …]))#{1,6} |\*\*|`+|^\|[-:| ]*$", re.M)
+_SPEAKER = re.compile(r"\n(?=(?:user|assistant|command|error|edit): )")
+_WEB = re.compile(r"https?://|mailto:", re.I)
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ ", "[X] ": "☑ "}
+
+Wanted = frozenset[str]
+Resolve = Callable[[str], tuple[str | None, str]]  # From a link's target to our address, and a title.
+
+
+def wanted_in(query: str) -> Wanted:
+    return frozenset(terms(" ".join(word for word in query.split() if word.lower() not in stop_words())))
+
+
+@lru_cache(maxsize=1 << 15)
+def _terms(word: str) -> frozenset[str]:
+    return frozenset(terms(f"{word} {split_humps(word)}"))
+
+
+def marked(text: str, wanted: Wanted = frozenset()) -> Markup:
+    text = printable(text)
+    if not wanted:
+        return escape(text)
+    pieces = (
+        each for piece in _WORD.split(text) for each in (piece if UNSPACED_RUN.search(piece) else [piece])
+    )
+    mark = Markup("<mark>{}</mark>")
+    return Markup().join(
+        mark.format(each) if each.isalnum() and wanted & _terms(each) else each for each in pieces
+    )
+
+
+def glimpse(text: str) -> str:
+    """An excerpt without the Markdown that would only be noise in a list."""
+    text = _WIKILINK.sub(
+        lambda link: link[1].rpartition("|")[2].rpartition("/")[2], _BARE_LINKS.sub("", text)
+    )
+    return "\n".join(" ".join(part.split()) for part in _SPEAKER.split(_SYNTAX.sub(r"\1", text)))
+
+
+@lru_cache(maxsize=128)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language)
+    except ClassNotFound:
+        return None
+
+
+def _fence(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
+    text, lexer = tokens[at].content, _lexer(tokens[at].info.strip().partition(" ")[0][:30])
+    inside = marked(text, env["wanted"])
+    if lexer and len(text) <= _MOST_COLOURED and "<mark>" not in inside:
+        inside = Markup(highlight(text, lexer, HtmlFormatter(nowrap=True)))
+    return f'<pre tabindex="0"><code>{inside}</code></pre>'
+
+
+def _link(address: str | None, label: str) -> str:
+    if not address:
+        return f'<a class="dead" title="{escape(label)}">'
+    outside = ' target="_blank" rel="noopener noreferrer"' * (not address.startswith("/"))
+    return f'<a href="{escape(address)}" title="{escape(label)}"{outside}>'
+
+
+def _address(target: str, env: dict[str, Any]) -> str | None:
+    resolve: Resolve = env["resolve"]
+    return target if _WEB.match(target) else resolve(unquote(target).partition("#")[0])[0]
+
+
+def _link_open(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
+    return _link(_address(target := str(tokens[at].attrs["href"]), env), target)
+
+
+def _image(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
+    source = str(tokens[at].attrs["src"])
+    link = _link(source if _WEB.match(source) else None, source[:200])
+    return f"{link}[image: {escape(tokens[at].content)}]</a>"
+
+
+def _read_wikilink(state: StateInline, silent: bool) -> bool:
+    if not (match := _WIKILINK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("wikilink", "", 0).content = match[1]
+    state.pos = match.end()
+    return True
+
+
+def _wikilink(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
+    target, _, label = tokens[at].content.partition("|")
+    target = target.removesuffix("\\")
+    address, title = env["resolve"](target.partition("#")[0].strip())
+    return f"{_link(address, target)}{marked(label or title or target, env['wanted'])}</a>"
+
+
+def _text(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
+    text = tokens[at].content
+    text = _BOXES[text[:4]] + text[4:] if not at and text[:4] in _BOXES else text
+    inside = marked(text if tokens[at].type == "text" else tokens[at].content, env["wanted"])
+    return str(inside) if tokens[at].type == "text" else f"<code>{inside}</code>"
+
+
+def _cell(_: object, tokens: Sequence[Token], at: int, __: object, ___: object) -> str:
+    """The policy forbids a style attribute."""
+    return f'<{tokens[at].tag} class="{escape(str(tokens[at].attrs.get("style", "")).partition(":")[2])}">'
+
+
+def _parser(*, for_notes: bool) -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"html": False, "breaks": not for_notes, "maxNesting": 20})
+    rules: dict[str, Callable[..., str]] = {
+        "text": _text,
+        "code_inline": _text,
+        "fence": _fence,
+        "code_block": _fence,
+    }
+    rules |= {
+        "link_open": _link_open,
+        "image": _image,
+        "wikilink": _wikilink,
+        "th_open": _cell,
+        "td_open": _cell,
+    }
+    for name, rule in rules.items():
+        parser.add_render_rule(name, rule)
+    if for_notes:
+        parser.inline.ruler.before("link", "wikilink", _read_wikilink)
+    parser.parse(
+        "- *a*\n\n> b\nc\n\n[d]: e\nf"
+    )  # It prepares its rules at first use, which threads must not race for.
+    return parser
+
+
+_TALK, _NOTES = _parser(for_notes=False), _parser(for_notes=True)
+
+
+def markdown(text: str, wanted: Wanted = frozenset(), resolve: Resolve | None = None) -> Markup:
+    """With `resolve` it is a note, which may have wikilinks."""
+    if len(text) > _MOST_MARKDOWN:
+        return Markup('<pre class="wrapped">{}</pre>').format(marked(text))
+    env = {"wanted": wanted, "resolve": resolve or (lambda _: (None, ""))}
+    return Markup((_NOTES if resolve else _TALK).render(printable(text), env))
+
+
+def difference(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Each line with its kind: added, removed, same or gap."""
+    before, after = old.splitlines(), new.splitlines()
+    if not before or not after or max(len(before), len(after)) > _MOST_COMPARED:
+        yield from (("removed", line) for line in before)
+        yield from (("added", line) for line in after)
+        return
+    for line in list(difflib.unified_diff(before, after, lineterm=""))[3:]:
+        yield (
+            ("gap", "⋯")
+            if line[0] == "@"
+            else ({"+": "added", "-": "removed"}.get(line[0], "same"), line[1:])
+        )

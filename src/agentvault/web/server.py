@@ -1,0 +1,100 @@
+"""The routes, and serving them on loopback."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import parse_qsl
+
+import anyio
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from agentvault.core.context import Context
+from agentvault.core.errors import Conflict, InvalidInput, NotFound, VaultError
+from agentvault.web import actions, pages
+from agentvault.web.guard import Guard
+from agentvault.web.templating import fill
+
+USUAL_PORT = 7461  # The same at each run, so that bookmarks hold.
+_PAGES = {
+    "/": pages.search,
+    "/results": pages.results,
+    "/projects": pages.projects,
+    "/project/{name:path}": pages.project,
+    "/live/{name:path}": pages.live,
+    "/session/{ref}": pages.session,
+    "/turns/{ref}": pages.turns,
+    "/note": pages.note,
+    "/review": pages.review,
+}
+_ACTIONS = {
+    "/answer": actions.answer_checkpoint,
+    "/settle": actions.settle_candidate,
+    "/forget": actions.forget_session,
+}
+_STATUSES = {NotFound: 404, InvalidInput: 400, Conflict: 409}
+
+
+def _failure(_: Request, error: Exception) -> Response:
+    message = str(error) if isinstance(error, VaultError) else "There is no such page."
+    status = _STATUSES.get(type(error), 500) if isinstance(error, VaultError) else 404
+    return HTMLResponse(fill("error", message=message), status)
+
+
+def _app(ctx: Context) -> Starlette:
+    def page(path: str, make: Callable[[Context, pages.Given], bytes]) -> Route:
+        return Route(
+            path, lambda request: HTMLResponse(make(ctx, {**request.query_params, **request.path_params}))
+        )
+
+    def action(path: str, act: Callable[[Context, pages.Given], str]) -> Route:
+        async def respond(request: Request) -> Response:
+            form = dict(parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True))
+            return RedirectResponse(await anyio.to_thread.run_sync(act, ctx, form), 303)
+
+        return Route(path, respond, methods=["POST"])
+
+    routes = [*(page(*each) for each in _PAGES.items()), *(action(*each) for each in _ACTIONS.items())]
+    static = Mount("/static", StaticFiles(packages=[(__package__, "static")]))
+    return Starlette(routes=[*routes, static], exception_handlers={VaultError: _failure, 404: _failure})
+
+
+def _listen(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        raise InvalidInput(
+            f"Port {port} cannot be used: {error.strerror}. Choose another, or 0 for any."
+        ) from None
+
+
+def _warm_up(ctx: Context) -> None:
+    """Load the model before the first key is pressed."""
+    with suppress(VaultError):
+        pages.results(ctx, {"q": "memory"})
+
+
+def serve(ctx: Context, port: int | None, announce: Callable[[str], None]) -> None:
+    """Until it is interrupted. `announce` is given the address."""
+    with _listen(port) as listener, suppress(KeyboardInterrupt):
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        config = uvicorn.Config(
+            Guard(_app(ctx), port or 0, token),
+            log_level="warning",
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=3,
+        )
+        threading.Thread(target=_warm_up, args=[ctx], daemon=True).start()
+        announce(f"http://127.0.0.1:{port}/?token={token}")
+        uvicorn.Server(config).run([listener])

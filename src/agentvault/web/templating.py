@@ -1,0 +1,74 @@
+"""Filling in the templates. They escape everything that `markup` has not made."""
+
+import shlex
+import time
+from datetime import datetime
+from urllib.parse import quote, urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from agentvault.core.dates import age
+from agentvault.core.untrusted import one_line, printable
+from agentvault.history.sessions import plural
+from agentvault.notes.frontmatter import strings
+from agentvault.tasks.meta import text_of
+from agentvault.web import markup
+
+
+def address(path: str, **parameters: object) -> str:
+    query = urlencode(
+        {name: value for name, value in parameters.items() if value not in ("", None)}, safe="/:"
+    )
+    return f"{path}?{query}" if query else path
+
+
+def session_address(ref: str, query: str = "") -> str:
+    name, _, place = ref.partition("#")
+    return address(f"/session/{quote(name, safe='')}", at=place.partition("+")[0], q=query)
+
+
+def project_address(name: str, page: str = "/project") -> str:
+    return f"{page}/{quote(name, safe='')}"
+
+
+def _ago(moment: str | None) -> str:
+    return age(datetime.fromisoformat(moment).timestamp(), time.time()) if moment else ""
+
+
+def _clock(moment: float | None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else ""
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value)
+    return "" if value is None else value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals |= {
+    "address": address,
+    "session_address": session_address,
+    "difference": markup.difference,
+}
+_TEMPLATES.globals |= {"project_address": project_address}
+_TEMPLATES.filters |= {"markdown": markup.markdown, "marked": markup.marked, "ago": _ago, "clock": _clock}
+_TEMPLATES.filters |= {"plural": plural, "one_line": one_line, "text_of": text_of, "strings": strings}
+_TEMPLATES.filters |= {
+    "shell_word": shlex.quote,
+    "glimpse": markup.glimpse,
+    "twice": lambda value: (value, value),
+}
+
+
+def fill(template: str, **values: object) -> bytes:
+    return _TEMPLATES.get_template(f"{template}.html").render(values).encode(errors="replace")
