@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from agentvault import Memory
-from benchmarks import datasets
+from benchmarks import datasets, grep
 from benchmarks.datasets import Haystack, Question
 from benchmarks.metrics import Answer, Metric, all_at, any_at, mean, mean_by_gold, recall_at
 from benchmarks.scratch import scratch_home
 from benchmarks.tables import Row, table
 
-KEYWORD, MEANING = "Keyword only", "With meaning"
+GREP, KEYWORD, MEANING = "grep", "Keyword only", "With meaning"
 Answers = dict[str, list[Answer]]  # By the way of searching.
 
 
@@ -25,23 +25,25 @@ def _ask(memory: Memory, question: Question, k: int, *, by_meaning: bool) -> Ans
     return Answer(question, sessions, strong=any(not match.weak for match in found.matches))
 
 
-def _ingest_and_ask(questions: Sequence[Question], k: int) -> Answers:
+def _ingest_and_ask(home: Path, questions: Sequence[Question], k: int) -> Answers:
+    by_grep = grep.ask(home, questions, k)
     memory = Memory()
     memory.ingest()
     by_keyword = [_ask(memory, question, k, by_meaning=False) for question in questions]
     memory.embed()
     return {
+        GREP: by_grep,
         KEYWORD: by_keyword,
         MEANING: [_ask(memory, question, k, by_meaning=True) for question in questions],
     }
 
 
 def _ask_haystacks(haystacks: Iterable[Haystack], k: int) -> Answers:
-    answers: Answers = {KEYWORD: [], MEANING: []}
+    answers: Answers = {GREP: [], KEYWORD: [], MEANING: []}
     for conversations, questions in haystacks:
         with scratch_home() as home:
             datasets.write_as_claude_code(conversations, home)
-            for mode, more in _ingest_and_ask(questions, k).items():
+            for mode, more in _ingest_and_ask(home, questions, k).items():
                 answers[mode] += more
     return answers
 
@@ -52,7 +54,7 @@ def _ask_real_home(data: Path, limit: int | None) -> tuple[Answers, Answers]:
     on_topic = datasets.commit_queries(data)[:limit]
     with scratch_home() as home:
         datasets.unpack_real_home(data, home)
-        answers = _ingest_and_ask(on_topic + datasets.off_topic_queries()[:limit], k=5)
+        answers = _ingest_and_ask(home, on_topic + datasets.off_topic_queries()[:limit], k=5)
     return (
         {mode: each[: len(on_topic)] for mode, each in answers.items()},
         {mode: each[len(on_topic) :] for mode, each in answers.items()},
@@ -112,6 +114,6 @@ def weak(data: Path, limit: int | None) -> str:
                 mean(lambda answer: not answer.strong, off_topic[mode]),
                 mean(lambda answer: answer.strong, on_topic[mode]),
             ]
-            for mode in on_topic
+            for mode in (KEYWORD, MEANING)
         ),
     )

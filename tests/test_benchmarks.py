@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from benchmarks import grep
 from benchmarks.__main__ import main
 from benchmarks.datasets import Question, off_topic_queries
 from benchmarks.metrics import Answer, all_at, any_at, mean, mean_by_gold, recall_at
@@ -26,6 +27,21 @@ def test_a_busy_session_counts_once():
     answers = [answer("a", "a")] * 3 + [answer("b", "")]
     assert mean(any_at(1), answers) == 75
     assert mean_by_gold(any_at(1), answers) == 50
+
+
+def test_grep_ranks_by_distinct_words_and_then_by_hits(tmp_path):
+    texts = {"both": "RED kayaks", "often": "kayak " * 9, "once": "kayak", "neither": "which is the"}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.jsonl").write_text(text)
+    (found,) = grep.ask(tmp_path, [Question("Which is the red kayak?", frozenset())], k=5)
+    assert found.sessions == ["both", "often", "once"]
+
+
+def test_grep_counts_a_subagents_file_for_its_parent(tmp_path):
+    parent = "1e0a84da-d36b-4e8a-925c-b32310479358"
+    (tmp_path / parent / "subagents").mkdir(parents=True)
+    (tmp_path / parent / "subagents" / "agent-a1.jsonl").write_text("kayak")
+    assert grep.ask(tmp_path, [Question("kayak", frozenset())], k=5)[0].sessions == [parent]
 
 
 def test_there_are_fifty_different_off_topic_queries():
@@ -77,9 +93,10 @@ def test_each_question_is_asked_of_its_own_history(tmp_path, capsys):
         lzma.compress("\n".join(map(json.dumps, rows)).encode())
     )
     main(["longmemeval", "--data", str(tmp_path)])
-    assert capsys.readouterr().out.splitlines()[-5:-1] == [
+    assert capsys.readouterr().out.splitlines()[-6:-1] == [
         "|  | any@1 | any@5 | all@5 |",
         "| --- | ---: | ---: | ---: |",
+        "| grep | 100.0 | 100.0 | 50.0 |",
         "| Keyword only | 100.0 | 100.0 | 50.0 |",
         "| With meaning | 100.0 | 100.0 | 50.0 |",
     ]
