@@ -131,3 +131,14 @@ def test_a_zip_without_conversations_or_with_too_many_is_refused(home, monkeypat
     monkeypatch.setattr(chatgpt, "UNPACKED_LIMIT", 100)
     with pytest.raises(InvalidInput, match="unpacks to more than"):
         Collected(ChatGptAdapter()).read(pack(home / "b.zip", {"conversations.json": [0] * 100}))
+
+
+@pytest.mark.parametrize("offset", [30, 55], ids=["name", "stream"])
+def test_a_damaged_name_or_stream_in_a_zip_is_refused(offset, home):
+    with zipfile.ZipFile(path := home / "export.zip", "w", zipfile.ZIP_LZMA) as archive:
+        archive.writestr("é/conversations.json", "[]")
+    data = bytearray(path.read_bytes())
+    data[offset] = 0xFF
+    path.write_bytes(data)
+    with pytest.raises(InvalidInput, match="not a whole ZIP"):
+        Collected(ChatGptAdapter()).read(path)

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from agentvault.adapters.claude_code import ClaudeCodeAdapter
+from agentvault.adapters.claude_code_rows import typed
 from agentvault.core.machine import Machine
 from tests.adapters.transcripts import read, read_home, read_line_by_line, write
 from tests.samples import unpack_client_home
@@ -154,3 +155,8 @@ def test_titles_branches_and_missing_times(file):
     reading = read(ADAPTER, file)
     assert (reading.session.title, reading.session.branches) == ("Mine", ("main", "fix"))
     assert [record.time for record in reading.records] == [START + 1, START + 1]
+
+
+def test_many_quoted_openings_before_one_closing_are_kept():
+    text = "a <system-reminder>" * 200_000 + "</system-reminder> b"
+    assert typed([text]) == text

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from agentvault.adapters.codex import CodexAdapter
+from agentvault.adapters.codex_items import output
 from agentvault.adapters.records import Edit
 from agentvault.core.machine import Machine
 from tests.adapters.transcripts import read, read_home, read_line_by_line, write
@@ -138,3 +139,7 @@ def test_the_first_generations_are_read(file, generation):
     assert reading.said == [("user", "Fix it."), ("assistant", "Done.")]
     assert (reading.session.id, reading.session.cwd, reading.calls[0].command) == (uuid(1), "/shop", "ls")
     assert all(record.time for record in reading.records)
+
+
+def test_an_endless_line_that_opens_like_a_wrapper_is_output():
+    assert output(text := "Wall time" * 100_000) == (text, False)

@@ -7,6 +7,7 @@ import apsw
 import pytest
 
 from agentvault.adapters.cursor import CursorAdapter
+from agentvault.adapters.cursor_chat import Chat
 from agentvault.adapters.cursor_projects import slug_folder
 from agentvault.adapters.records import Message, SessionInfo
 from agentvault.core.errors import InvalidInput
@@ -275,3 +276,14 @@ def test_real_samples_are_read(tmp_path, read):
 
 def test_a_named_file_is_known_by_its_extension_in_either_case(home, read):
     assert read(transcript(home, name="c.JSONL")).said("c") == SAID
+
+
+def test_a_reply_with_a_long_gap_is_kept():
+    text = "a" + "\n" * 500_000 + "b"
+    assert [said.text for said in Chat("c", "", None).reply(f"{text}\n\n[REDACTED]")] == [text]
+
+
+def test_many_waiting_calls_are_answered_in_order():
+    chat = Chat("c", "", None)
+    calls = [call.key for _ in range(20_000) for call in chat.call("Shell", {})]
+    assert [result.call for _ in calls for result in chat.result("done", False)] == calls

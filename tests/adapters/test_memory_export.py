@@ -69,3 +69,9 @@ def test_anything_else_is_refused_with_its_cause(home, content, cause):
 def test_a_missing_file_is_invalid_input(home):
     with pytest.raises(InvalidInput, match="cannot be read"):
         list(read_memory_export(home / "missing.json"))
+
+
+def test_an_endless_line_that_opens_like_a_header_is_text(home):
+    text = "[a] Project: " + " | " * 200_000 + "\nb"
+    [(_, _, [record])] = read(home, chunk(text))
+    assert record.text == text

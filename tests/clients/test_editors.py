@@ -101,3 +101,20 @@ def test_a_toml_value_changes_in_its_place():
     document = TomlDocument(text)
     document.put(("servers", "ours", "command"), "new")
     assert document.text == text.replace("old", "new")
+
+
+def test_an_endless_toml_key_is_refused():
+    with pytest.raises(ValueError, match="more than 100 parts"):
+        TomlDocument("a." * 5000 + "a = 1")
+
+
+def test_a_comma_that_follows_nothing_is_not_json():
+    with pytest.raises(ValueError, match="column 3"):
+        JsonDocument("{ ,}")
+
+
+def test_a_comment_that_ends_in_a_wide_space_stays_whole():
+    document = JsonDocument(text := '{\n  "a": 1 // why\u3000\n}')
+    document.put(("b",), 2)
+    document.remove(("b",))
+    assert document.text == text

@@ -311,3 +311,8 @@ def test_a_secret_that_straddles_a_cut_leaves_nothing_behind(secret, offset, lin
     gap = f"\n[… {len(whole) - 2 * keep} characters left out …]\n"
     assert secret[-30:] not in whole
     assert redactor.redact_ends(text, keep) == whole[:keep] + gap + whole[-keep:]
+
+
+def test_a_row_of_tokens_with_nothing_between_them_is_hidden():
+    token = "access-sandbox-" + made_up(36, "0123456789abcdef")
+    assert redact(f"a {token * 20_000} b").replace("[REDACTED:plaid-token]", "") == "a  b"

@@ -139,3 +139,8 @@ def test_real_notes_are_read_renamed_and_edited(tmp_path):
             assert set_fields(set_fields(text, {"added": ["x"]}), {"added": REMOVE}) == text, path
             changes = {key: [*value, "x"] for key, value in frontmatter.fields.items() if type(value) is list}
             assert read_frontmatter(set_fields(text, changes)).fields == frontmatter.fields | changes, path
+
+
+def test_tables_of_millions_of_empty_cells_are_read_as_prose():
+    table = "|a" * 500 + "\n" + "|-" * 500 + "\n" + "a\n" * 500 + "\n"
+    assert [link.target for link in read(table * 30 + "[[End]]").links] == ["End"]

@@ -119,3 +119,8 @@ def test_edits_leave_every_other_byte_alone(layout, updates, line_end, body):
         text = set_fields(text, {"key": value})
         assert (text[: len(head)], text[-len(tail) :]) == (head, tail)
         assert read_frontmatter(text).fields["key"] == value
+
+
+def test_a_list_with_a_long_gap_is_edited():
+    gap = " " * 250_000
+    assert set_fields(f"---\na: [1{gap}]\n---\n", {"a": [1, 2]}) == f"---\na: [1, 2{gap}]\n---\n"

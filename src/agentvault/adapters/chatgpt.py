@@ -1,7 +1,6 @@
 """ChatGPT's data export: the ZIP, the folder that it unpacks to, or one of its conversation files."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -106,12 +105,14 @@ def _conversations(source: Source) -> Iterator[tuple[Any, int]]:
                 with archive.open(member) as packed:
                     for item, size in array_items(packed, f"{member.filename} in {path}", _ADVICE):
                         yield item, size * source.size // total
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InvalidInput(f"{path} is not a whole ZIP file; download it again") from error
+    except (InvalidInput, OSError, MemoryError):
+        raise
     except RuntimeError as error:
         raise InvalidInput(
             f"{path} is encrypted or packed in an unusual way; unpack it and give the folder"
         ) from error
+    except Exception as error:  # Each way of packing, and each part of the directory, has its own.
+        raise InvalidInput(f"{path} is not a whole ZIP file; download it again") from error
 
 
 def _visible_branch(conversation: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:

@@ -30,7 +30,7 @@ _IDE_REQUEST = re.compile(r"^#+ My request(?: for Codex)?:", re.MULTILINE)
 _OLD_CWD = re.compile(r"^Current working directory: (.+)", re.MULTILINE)
 _SUMMARY_START = "Another language model started"
 _WRAPPED = ("Chunk ID: ", "Command: ", "Exit code: ", "Wall time", "Script ")
-_WRAPPER_END = re.compile(r"Wall time.*\n(?:.+\n){0,4}?Output:\n?(?:Total output lines: \d+\n\n)?")
+_WRAPPER_END = re.compile(r"Wall time.{0,200}+\n(?:.++\n){0,4}?Output:\n?(?:Total output lines: \d+\n\n)?")
 _EXIT_CODE = re.compile(r"(?:Process exited with code|Exit code:) (-?\d+)")
 # How Codex itself words a call that never produced output.
 _FAILURE = re.compile(

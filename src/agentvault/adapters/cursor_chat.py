@@ -6,6 +6,7 @@ prompt and its position.
 """
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -30,7 +31,7 @@ _TIMESTAMP = re.compile(
 )
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Transcripts put a mark where the model's reasoning was.
-_REASONING = re.compile(r"(?:\A|\n+)\[REDACTED\]\s*\Z|\A\s*<think>.*?</think>", re.DOTALL)
+_REASONING = re.compile(r"(?:\A|(?<!\n)\n++)\[REDACTED\]\s*+\Z|\A\s*<think>.*?</think>", re.DOTALL)
 _FAILED_COMMAND = re.compile(r"Exit code: -?[1-9]")
 
 
@@ -40,12 +41,13 @@ class Chat:
         self.time = time  # The latest known, which records without one inherit.
         self._prompts = Keys(name)
         self._replies = Keys(name, "before any prompt")
-        self._unanswered: list[tuple[str, str]] = []  # The client's ID and our key.
+        self._unanswered: dict[str, deque[str]] = defaultdict(deque)  # Our keys, by the client's ID.
 
     def prompt(self, text: str) -> Iterator[Record]:
         if typed := _typed(text):
             key = self._prompts.next(_NOT_WORDS.sub("", typed))
-            self._replies, self._unanswered = Keys(key), []
+            self._replies = Keys(key)
+            self._unanswered.clear()
             yield Message(key=key, time=self.time, role="user", text=typed)
 
     def reply(self, text: str) -> Iterator[Record]:
@@ -59,17 +61,15 @@ class Chat:
 
     def call(self, tool: str, given: object, call_id: str = "") -> Iterator[Record]:
         key = self._replies.next("call")
-        self._unanswered.append((call_id, key))
+        self._unanswered[call_id].append(key)
         if isinstance(given, str):
             given = as_dict(embedded_json(given)) or {"input": given}
         yield make_call(key, self.time, tool, as_dict(given), self.cwd)
 
     def result(self, output: object, failed: bool, call_id: str = "") -> Iterator[Record]:
         """Answers the call with that ID, or else the earliest one that has no ID and no answer."""
-        waiting = [call for wanted in (call_id, "") for call in self._unanswered if call[0] == wanted]
-        if waiting:
-            self._unanswered.remove(waiting[0])
-            key, text = waiting[0][1], content_text(output)
+        if waiting := self._unanswered.get(call_id) or self._unanswered.get(""):
+            key, text = waiting.popleft(), content_text(output)
             if output and not text:
                 text = msgspec.json.encode(output).decode()
             failed = failed or bool(_FAILED_COMMAND.match(text))

@@ -12,20 +12,21 @@ class Blocks:
     def strip(self, text: str) -> str:
         """Only a block that starts a line or ends the text goes: one within a sentence is being quoted."""
         kept: list[str] = []
-        unclosed: set[str] = set()
-        done, last = 0, len(text.rstrip())
+        closings: dict[str, int] = {}  # Where each tag next closes, so that no stretch is searched twice.
+        done, last, is_first = 0, len(text.rstrip()), True
         for opening in self._opening.finditer(text):
             start, closing = opening.start(), f"</{opening[1]}>"
-            if start < done or closing in unclosed:
+            if start < done:
                 continue
-            end = text.find(closing, opening.end())
-            if end < 0:
-                unclosed.add(closing)
+            if 0 <= closings.get(closing, 0) < opening.end():
+                closings[closing] = text.find(closing, opening.end())
+            opens, is_first = is_first and (start == done or text[done:start].isspace()), False
+            if closings[closing] < 0:
                 continue
-            end += len(closing)
-            if start == done or text[start - 1] == "\n" or end == last or text[done:start].isspace():
+            end = closings[closing] + len(closing)
+            if opens or text[start - 1] == "\n" or end == last:
                 kept.append(text[done:start])
-                done = end
+                done, is_first = end, True
         return "".join([*kept, text[done:]]).strip("\n") if kept else text
 
 

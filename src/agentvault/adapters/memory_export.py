@@ -14,7 +14,7 @@ from agentvault.adapters.values import as_time
 from agentvault.core.errors import InvalidInput
 
 _ADVICE = "make one with agentvault-memory's `export FILE --format json`"
-_HEADER = re.compile(r"\[[^\]\n]*\] Project: .* \| ?(.*)(?:\n\n|\Z)")
+_HEADER = re.compile(r"\[[^\]\n]*\] Project: (?>.* \| ?)(.*+)(?:\n\n|\Z)")
 _SPEAKER = re.compile(r"(?:\A|\n\n)\*\*(User|Assistant)\*\*: ")
 _TOOLS = re.compile(r"\n\[Tools used: ([^\]\n]*)\]\Z")
 _ONLY_TOOLS = re.compile(r"\[Used tools: [^\]\n]*\]")

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 Keys = tuple[str | int, ...]
 
+_BLANK = " \t\r\n"  # Any other space can only be part of a comment.
 _STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|(/\*.*)", re.S)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_TRAILING_COMMA = re.compile(rf"({_STRING}|[\[{{]\s*+,)|,(?=\s*+[\]}}])")
 _SPACE = re.compile(r"\s*")
 _BETWEEN = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
@@ -85,7 +86,9 @@ class JsonDocument:
             return self._load(text[: old[-1].value] + new + text[old[-1].end :])
         name = f"{json.dumps(keys[-1])}: " * isinstance(keys[-1], str)
         margin = self._margin(members[-1].start) if members else self._margin(opening) + self._unit
-        end = len(text[:closing].rstrip())  # After any comment, which stays with the line that it is on.
+        end = len(
+            text[:closing].rstrip(_BLANK)
+        )  # After any comment, which stays with the line that it is on.
         if is_one_line and members:
             new = f" {name}{self._written(value, None)}"
         else:
@@ -102,7 +105,7 @@ class JsonDocument:
         text, opening = self.text, self._opening(keys[:-1])
         members, closing = self._members(opening)
         member = [each for each in members if each.key == keys[-1]][-1]
-        start, following = len(text[: member.start].rstrip()), _after(_SPACE, self._bare, member.end)
+        start, following = len(text[: member.start].rstrip(_BLANK)), _after(_SPACE, self._bare, member.end)
         if text[following] == ",":
             rest = text[member.end : following] + text[following + 1 : closing]
             before = text[:start]

@@ -8,6 +8,10 @@ from typing import Any
 from agentvault.clients.jsonc import Keys
 
 _HEADER = re.compile(r"\s*\[")
+# For a dotted key, `tomllib` takes time and memory by the square of its parts.
+_ENDLESS_KEY = re.compile(
+    r"""(?:^|[{,])[ \t\[]*+(?:(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){100}""", re.M
+)
 
 
 def _leads_to(header: str, keys: Keys) -> bool | None:
@@ -25,6 +29,8 @@ class TomlDocument:
 
     def __init__(self, text: str) -> None:
         self._newline = "\r\n" if "\r\n" in text else "\n"
+        if _ENDLESS_KEY.search(text):
+            raise ValueError("a key has more than 100 parts")
         self._load(text)
 
     def _load(self, text: str) -> None:

@@ -16,6 +16,8 @@ from agentvault.core.secret_rules import KEY_LABELS, REACH, RULES, RULES_VERSION
 __all__ = ["RULES_VERSION", "Redactor", "Secret"]
 
 _MARKER = r"\[REDACTED:[a-z0-9-]+\]"
+_GLUED = r"[\w+/=.~-]+"
+_EXACT_ROUNDS = 4
 _VAGUENESS = {"api-key": 1, "password": 2, "secret": 3}
 _GAP = "\n[… {} characters left out …]\n"
 # A text this much over its allowance stays whole. That includes every text that was cut before.
@@ -53,11 +55,15 @@ class Redactor:
         """`text` with each secret replaced by a marker. Redacting it again changes nothing."""
         # A marker can expose a secret that touched the one it replaced. Markers are never replaced,
         # so each round leaves less to look at.
+        rounds = 0
         while secrets := self.find_secrets(text):
-            parts, position = [], 0
+            parts, position, rounds = [], 0, rounds + 1
             for kind, start, end in secrets:
-                parts += [text[position:start], f"[REDACTED:{kind}]"]
-                position = end
+                if end > position:
+                    parts += [text[position:start], f"[REDACTED:{kind}]"]
+                    # A row of tokens with nothing between them would take one round for each.
+                    glued = rounds > _EXACT_ROUNDS and _compiled(_GLUED).match(text, end)
+                    position = glued.end() if glued else end
             text = "".join(parts) + text[position:]
         return text
 

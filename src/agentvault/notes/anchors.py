@@ -29,6 +29,7 @@ _COMPOUND = re.compile(r"[a-z]_[a-z]|[a-z][A-Z]|[A-Z]_[A-Z]")
 _GOES_ON = re.compile(r"[)\]{}]|(?:end|where|rescue|ensure)\b|(?:public|protected|private):")
 _LONG_QUOTE = re.compile("\"\"\"|'''")
 _LONGEST_BLOCK = 2000
+_MOST_DECORATORS = 50
 
 
 class Anchor(NamedTuple):
@@ -96,7 +97,7 @@ def fingerprint(lines: Iterable[str]) -> str:
 def block(lines: list[str], start: int) -> list[str]:
     """A declaration with its decorators, by indentation. No parser is needed to look at one again."""
     first, end, depth = start, start + 1, _depth(lines[start])
-    while first and lines[first - 1].lstrip().startswith(("@", "#[")):
+    while first > max(0, start - _MOST_DECORATORS) and lines[first - 1].lstrip().startswith(("@", "#[")):
         first -= 1
     in_string = len(_LONG_QUOTE.findall(lines[start])) % 2
     for number in range(start + 1, min(len(lines), start + _LONGEST_BLOCK)):

@@ -10,9 +10,11 @@ import pyromark
 from agentvault.notes.lines import line_start
 
 # Wikilinks are left to `markup`: the parser's own end at the `|` in a table, which Obsidian's do not.
-_PARSER = pyromark.Markdown(
-    options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
-)
+_OPTIONS = pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
+_PARSER = pyromark.Markdown(options=_OPTIONS | pyromark.Options.ENABLE_TABLES)
+_WITHOUT_TABLES = pyromark.Markdown(options=_OPTIONS)
+_BLANK_LINE = re.compile(r"\n\r?\n")
+_SPARE_CELLS = 1000
 _LONE_CR = re.compile(r"\r(?!\n)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WIKILINK_WITH_DOLLAR = re.compile(r"\[\[[^\[\]$\n]*+\$[^\[\]\n]*+\]\]")
@@ -58,6 +60,21 @@ def label_key(label: str) -> str:
     return " ".join(label.split()).casefold()
 
 
+def has_hollow_tables(text: str) -> bool:
+    """Whether its tables may have more cells than it has characters.
+
+    Parsers fill short rows up to the header's width, so a few kilobytes can ask for millions of cells.
+    """
+    if "|" not in text:
+        return False
+    cells = 0
+    for block in _BLANK_LINE.split(text):
+        if "|" in block:
+            lines = block.split("\n")
+            cells += len(lines) * max(min(line.count("|"), line.count("-")) for line in lines)
+    return cells > len(text) + _SPARE_CELLS
+
+
 class _Offsets:
     """Turns the parser's byte offsets into offsets in the text, cheaply if each is near the one before."""
 
@@ -88,7 +105,8 @@ def read_structure(text: str, body_start: int) -> Structure:
     found = Structure()
     open_links: list[Reference | None] = []
     block_end = 0
-    events: Any = _PARSER.events_with_range(body, merge_text=True)
+    parser = _WITHOUT_TABLES if has_hollow_tables(body) else _PARSER
+    events: Any = parser.events_with_range(body, merge_text=True)
     previous = None
     for event, span in events:
         if type(event) is str or "Text" in event:
@@ -115,7 +133,7 @@ def read_structure(text: str, body_start: int) -> Structure:
             found.literals.append((index(span["start"]), index(span["end"])))
         previous = span
     if "]:" in body:
-        definitions = _PARSER.reference_definitions(body).items()
+        definitions = parser.reference_definitions(body).items()
         for label, definition in sorted(definitions, key=lambda item: item[1]["span"]["start"]):
             start, end = index(definition["span"]["start"]), index(definition["span"]["end"])
             found.definitions[label_key(label)] = (definition["dest"], start, end)

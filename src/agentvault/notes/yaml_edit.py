@@ -16,7 +16,7 @@ REMOVE: Final = object()
 
 _DASH = re.compile(r"(?<=[\r\n]) *-(?=\s)")
 _COLON = re.compile(r"[ \t]*:")
-_COMMENT = re.compile(r"[ \t]*#[^\r\n]*")
+_COMMENT = re.compile(r"(?<![ \t])[ \t]*+#[^\r\n]*")
 _COMMENT_LINE = re.compile(r"[\r\n][ \t]*#")
 _SCALAR_HEADER = re.compile(r"[|>][-+0-9]*([ \t]+#[^\r\n]*)")
 

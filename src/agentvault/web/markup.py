@@ -18,11 +18,13 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from agentvault.core.untrusted import printable
+from agentvault.notes.structure import has_hollow_tables
 from agentvault.search.analysis import UNSPACED_RUN, split_humps, terms
 from agentvault.search.query import stop_words
 
 _MOST_MARKDOWN = 100_000  # Characters. What is longer is shown as it was typed.
 _MOST_COLOURED = 8000
+_LONGEST_ADDRESS = 2000  # One definition can be repeated in thousands of links.
 _MOST_COMPARED = 2000  # Lines. Comparing is quadratic at worst.
 _WORD = re.compile(r"([^\W_]+)")
 _WIKILINK = re.compile(r"!?\[\[([^\[\]\n]{1,500})\]\]")
@@ -95,12 +97,13 @@ def _address(target: str, env: dict[str, Any]) -> str | None:
 
 
 def _link_open(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
-    return _link(_address(target := str(tokens[at].attrs["href"]), env), target)
+    target = str(tokens[at].attrs["href"])
+    return _link(_address(target, env) if len(target) <= _LONGEST_ADDRESS else None, target[:200])
 
 
 def _image(_: object, tokens: Sequence[Token], at: int, __: object, env: dict[str, Any]) -> str:
     source = str(tokens[at].attrs["src"])
-    link = _link(source if _WEB.match(source) else None, source[:200])
+    link = _link(source if _WEB.match(source) and len(source) <= _LONGEST_ADDRESS else None, source[:200])
     return f"{link}[image: {escape(tokens[at].content)}]</a>"
 
 
@@ -162,7 +165,7 @@ _TALK, _NOTES = _parser(for_notes=False), _parser(for_notes=True)
 
 def markdown(text: str, wanted: Wanted = frozenset(), resolve: Resolve | None = None) -> Markup:
     """With `resolve` it is a note, which may have wikilinks."""
-    if len(text) > _MOST_MARKDOWN:
+    if len(text) > _MOST_MARKDOWN or has_hollow_tables(text):
         return Markup('<pre class="wrapped">{}</pre>').format(marked(text))
     env = {"wanted": wanted, "resolve": resolve or (lambda _: (None, ""))}
     return Markup((_NOTES if resolve else _TALK).render(printable(text), env))
