@@ -4,3 +4,8 @@ from agentvault.notes.anchors import block
 def test_a_declaration_takes_only_its_nearest_decorators():
     lines = ["@cached"] * 1000 + ["def total(): pass"]
     assert block(lines, 1000) == lines[-51:]
+
+
+def test_a_declaration_ends_at_a_long_stretch_of_comments():
+    assert len(block(["def total():", *["# why"] * 99, "    pass"], 0)) == 101
+    assert len(block(["def total():", *["# why"] * 1000, "    pass"], 0)) == 1

@@ -30,6 +30,7 @@ _GOES_ON = re.compile(r"[)\]{}]|(?:end|where|rescue|ensure)\b|(?:public|protecte
 _LONG_QUOTE = re.compile("\"\"\"|'''")
 _LONGEST_BLOCK = 2000
 _MOST_DECORATORS = 50
+_LONGEST_GAP = 100  # Of comments that are not indented as part of the block.
 
 
 class Anchor(NamedTuple):
@@ -104,8 +105,8 @@ def block(lines: list[str], start: int) -> list[str]:
         line = lines[number]
         if in_string or (line.strip() and _depth(line) >= depth + (not _GOES_ON.match(line.lstrip()))):
             end, in_string = number + 1, in_string ^ len(_LONG_QUOTE.findall(line)) % 2
-        elif line.strip() and not line.lstrip().startswith(("#", "//")):  # Those count if more follows.
-            break
+        elif number - end >= _LONGEST_GAP or (line.strip() and not line.lstrip().startswith(("#", "//"))):
+            break  # Comments count if more follows.
     return lines[first:end]
 
 
