@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL_SUFFIX = ".partial"
+_RANDOM_CHARS = 8  # In a name from `mkstemp`.
 
 
 def make_private_folder(path: Path) -> None:
@@ -40,9 +41,12 @@ def sync_path(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` when the block ends without an error."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=PARTIAL_SUFFIX)
+def replacing(path: Path, mode: int = 0o600, *, via: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` when the block ends without an error.
+
+    Until then it lies beside `path`, or in the folder `via` on the same file system.
+    """
+    descriptor, name = tempfile.mkstemp(dir=via or path.parent, prefix=".", suffix=PARTIAL_SUFFIX)
     try:
         with open(descriptor, "wb") as file:
             yield file
@@ -58,3 +62,9 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those that a killed `replacing` has left. The caller must be the folder's only writer."""
+    for path in folder.glob(f".{'?' * _RANDOM_CHARS}{PARTIAL_SUFFIX}"):
+        path.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from agentvault.core.errors import InvalidInput, NotFound
-from agentvault.core.files import flush_to_disk, make_private_folder, open_private, write_atomically
+from agentvault.core.files import flush_to_disk, make_private_folder, open_private, replacing
 from agentvault.notes.note import revision_of
 from agentvault.notes.vaults import Vault
 
@@ -87,7 +87,9 @@ class Revisions:
         revision = revision_of(data)
         if not self._path(revision).exists():
             make_private_folder(self._folder)
-            write_atomically(self._path(revision), data)
+            # Leftovers are looked for at every write, and this folder is too large for that.
+            with replacing(self._path(revision), via=self._folder.parent) as file:
+                file.write(data)
         return revision
 
     def get(self, revision: str) -> bytes:

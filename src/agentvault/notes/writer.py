@@ -1,7 +1,7 @@
 """The only writer of a vault. Under its lock, a set of changes is staged and then made whole or not at all.
 
-The earlier bytes are kept first. A change of several files is written to a journal before any of them is
-touched, and whoever opens the vault next finishes it.
+The earlier bytes are kept first. A change is written to a journal before any file is touched, and whoever
+opens the vault next finishes it. One that fails is undone in the same way.
 """
 
 import os
@@ -10,12 +10,13 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import msgspec
 
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput, VaultError
-from agentvault.core.files import replacing, sync_path, write_atomically
+from agentvault.core.files import remove_partial_files, replacing, sync_path, write_atomically
 from agentvault.core.locks import locked
 from agentvault.notes.naming import folded, is_portable
 from agentvault.notes.note import Note, decode, revision_of
@@ -24,6 +25,7 @@ from agentvault.notes.vaults import Vault
 
 _LOCK_WAIT = 60.0
 _JOURNAL = "journal.json"
+_UNDO = "undo.json"  # The journal of a change that failed. Renaming it works even on a full disk.
 
 Warn = Callable[[str], None]
 
@@ -33,12 +35,12 @@ def timestamp() -> str:
 
 
 def finish_interrupted(vault: Vault, ctx: Context) -> None:
-    if os.path.exists(vault.state / _JOURNAL):
+    for journal in filter(os.path.exists, (vault.state / _JOURNAL, vault.state / _UNDO)):
         try:
             with changing(vault, "", ctx):
                 pass
         except (VaultError, OSError) as error:  # What is there can still be read.
-            ctx.reporter.warn(f"The change in {vault.state / _JOURNAL} is not finished yet: {error}")
+            ctx.reporter.warn(f"The change in {journal} is not finished yet: {error}")
 
 
 @contextmanager
@@ -52,15 +54,9 @@ def changing(vault: Vault, action: str, ctx: Context) -> Iterator["Draft"]:
     with locked(vault.state / "write.lock", _LOCK_WAIT):
         if not os.path.lexists(vault.state / ".gitignore"):
             write_atomically(vault.state / ".gitignore", b"*\n")
-        journal = vault.state / _JOURNAL
-        if journal.exists():
-            try:
-                interrupted = msgspec.json.decode(journal.read_bytes(), type=Change)
-            except msgspec.DecodeError:
-                raise VaultError(f"{journal} is damaged. Delete it, and run `agentvault doctor`.") from None
-            warn(f"Finishing an interrupted {interrupted.action} in {vault.root}.")
-            _apply(vault, interrupted, Revisions(vault).get, warn)
-            journal.unlink()
+        remove_partial_files(vault.state)
+        for journal in filter(Path.exists, (vault.state / _JOURNAL, vault.state / _UNDO)):
+            _finish(vault, journal, warn)
         draft = Draft(vault)
         yield draft
         draft.commit(action, warn, ctx.request)
@@ -186,23 +182,46 @@ class Draft:
 
 
 def _carry_out(vault: Vault, change: Change, contents: dict[str, bytes], warn: Warn) -> None:
-    # Only the journal makes a write and its entry in the log one step, and a retry goes by the log.
-    if len(change.steps) == 1 and not change.steps[0].moved_from and not change.request:
-        _apply(vault, change, contents.__getitem__, warn)
-        return
     revisions, journal = Revisions(vault), vault.state / _JOURNAL
     for data in contents.values():
         revisions.keep(data)
     write_atomically(journal, msgspec.json.encode(change))
     try:
         _apply(vault, change, contents.__getitem__, warn)
+        revisions.record(change)
     except OSError:
-        # A folder that cannot be written now will be no better for the next command.
+        # The caller is told that it failed, so it must not be finished later.
         with suppress(OSError):
-            write_atomically(journal, msgspec.json.encode(change.undone()))
-            _apply(vault, change.undone(), revisions.get, warn)
-            journal.unlink()
+            _undo(vault, change, journal.replace(vault.state / _UNDO), warn)
         raise
+    journal.unlink()
+
+
+def _undo(vault: Vault, change: Change, journal: Path, warn: Warn) -> None:
+    revisions = Revisions(vault)
+    _apply(vault, change.undone(), revisions.get, warn)
+    for step in change.steps:
+        _remove_empty_folders(vault, step.path)
+    with suppress(OSError):  # The log may be what could not be written.
+        revisions.record(change.undone())
+    journal.unlink()
+
+
+def _finish(vault: Vault, journal: Path, warn: Warn) -> None:
+    try:
+        change = msgspec.json.decode(journal.read_bytes(), type=Change)
+    except msgspec.DecodeError:
+        raise VaultError(f"{journal} is damaged. Delete it, and run `agentvault doctor`.") from None
+    paths = (path for step in change.steps for path in (step.path, step.moved_from) if path)
+    for folder in {vault.file(path).parent for path in paths}:
+        remove_partial_files(folder)
+    if journal.name == _UNDO:
+        warn(f"Undoing a failed {change.action} in {vault.root}.")
+        _undo(vault, change, journal, warn)
+        return
+    warn(f"Finishing an interrupted {change.action} in {vault.root}.")
+    _apply(vault, change, Revisions(vault).get, warn)
+    Revisions(vault).record(change)
     journal.unlink()
 
 
@@ -215,9 +234,6 @@ def _revision_at(vault: Vault, path: str) -> str | None:
 
 def _apply(vault: Vault, change: Change, content: Callable[[str], bytes], warn: Warn) -> None:
     """Repeating this, from any point, gives the same result."""
-    # A deletion is logged first, for nothing else would tell whose the kept bytes were.
-    if logged := any(step.after is None for step in change.steps):
-        Revisions(vault).record(change)
     for old, new in change.folders:
         if vault.place(old).is_dir() and not vault.place(new).exists():
             vault.place(old).rename(vault.place(new))
@@ -251,8 +267,6 @@ def _apply(vault: Vault, change: Change, content: Callable[[str], bytes], warn: 
             )
             with replacing(file, mode) as output:
                 output.write(content(step.after))
-    if not logged:
-        Revisions(vault).record(change)
 
 
 def _remove_empty_folders(vault: Vault, path: str) -> None:
