@@ -6,7 +6,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks import daemon, hooks, plans, quality, recall, vaults
+from benchmarks import daemon, hooks, plans, quality, recall, scale, vaults
+from benchmarks.faults import faults
+from benchmarks.fuzzing import fuzz
 from benchmarks.peer import NAME, find_peer
 
 _ON_DATA = {
@@ -17,8 +19,9 @@ _ON_DATA = {
     "daemon": daemon.daemon,
     "hooks": hooks.hooks,
     "recall": recall.recall,
+    "scale": scale.scale,
 }
-_GENERATED = {"notes": vaults.notes, "plans": plans.plans}
+_GENERATED = {"notes": vaults.notes, "plans": plans.plans, "faults": faults, "fuzz": fuzz}
 _REAL_HOME = ("real-home.tar.xz", "commit-queries.jsonl")
 _NEEDS = {
     "commits": _REAL_HOME,
@@ -31,6 +34,9 @@ _NEEDS = {
     "recall": _REAL_HOME,
     "notes": (),
     "plans": (),
+    "faults": (),
+    "fuzz": (),
+    "scale": _REAL_HOME,
 }
 
 
@@ -68,8 +74,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"there is no benchmark {name!r}; use any of {', '.join(_NEEDS)}")
         if missing := [file for file in _NEEDS[name] if not (options.data / file).is_file()]:
             parser.error(f"{name} needs {' and '.join(missing)} in {options.data}")
-    if {"ingest", "daemon", "hooks"} & set(options.names) and os.name == "nt":
-        parser.error("ingest, daemon and hooks need Linux or macOS; name the other benchmarks")
+    if {"ingest", "daemon", "hooks", "scale"} & set(options.names) and os.name == "nt":
+        parser.error("ingest, daemon, hooks and scale need Linux or macOS; name the other benchmarks")
     if options.peer and "ingest" not in options.names:
         parser.error("--peer applies to the ingest benchmark only")
     try:

@@ -13,9 +13,9 @@ from mcp.client.stdio import stdio_client
 from benchmarks import datasets
 from benchmarks.peer import NAME, Peer, provide_model
 from benchmarks.quality import commit_table
-from benchmarks.scratch import COMMAND, data_folder, scratch_home
+from benchmarks.scratch import COMMAND, data_folder, megabytes, scratch_home
 from benchmarks.stopwatch import measure
-from benchmarks.tables import Row, table
+from benchmarks.tables import Row, number, table
 
 _SEARCHES = 10
 _CHARACTERS_PER_TOKEN = 4
@@ -28,10 +28,6 @@ _DISK = "All stored data (MB)"
 _SEARCH = "`search` from the shell, with meaning (s)"
 
 Figures = dict[str, float]
-
-
-def _megabytes(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / _MB
 
 
 def _search_seconds(command: Path, queries: Sequence[str]) -> float:
@@ -76,9 +72,9 @@ def _ours(data: Path, queries: Sequence[str], runs: int) -> Figures:
             _BOTH: seconds + embed.seconds,
             _MEMORY: max(cost.peak_bytes for cost in ingests) / _MB,
             "Peak memory of `embed` (MB)": embed.peak_bytes / _MB,
-            "Archive (MB)": _megabytes(stored / "history"),
-            "Index, with vectors (MB)": _megabytes(stored / "index"),
-            _DISK: _megabytes(stored),
+            "Archive (MB)": megabytes(stored / "history"),
+            "Index, with vectors (MB)": megabytes(stored / "index"),
+            _DISK: megabytes(stored),
             "`search` from the shell, keyword only (s)": by_keyword,
             _SEARCH: _search_seconds(COMMAND, queries),
             **asyncio.run(_reply_tokens(queries)),
@@ -99,15 +95,11 @@ def _theirs(peer: Peer, data: Path, queries: Sequence[str], limit: int | None) -
             _INGEST: cost.seconds,
             _BOTH: cost.seconds,
             _MEMORY: cost.peak_bytes / _MB,
-            _DISK: _megabytes(home / ".agentvault"),
+            _DISK: megabytes(home / ".agentvault"),
             _SEARCH: _search_seconds(peer.command, queries),
         }
         answers = peer.ask(datasets.commit_queries(data)[:limit])
         return figures, commit_table(f"Commit queries: {NAME}", {NAME: answers})
-
-
-def _number(value: float) -> str:
-    return f"{value:.2f}" if value < 10 else f"{value:.1f}" if value < 100 else f"{value:,.0f}"
 
 
 def ingest(data: Path, limit: int | None, runs: int, peer: Peer | None) -> str:
@@ -121,12 +113,12 @@ def ingest(data: Path, limit: int | None, runs: int, peer: Peer | None) -> str:
         f"A token is counted as {_CHARACTERS_PER_TOKEN} characters."
     )
     if peer is None:
-        return table(title, note, ["", "Agent Vault"], ([name, _number(ours[name])] for name in ours))
+        return table(title, note, ["", "Agent Vault"], ([name, number(ours[name])] for name in ours))
     theirs, scores = _theirs(peer, data, queries, limit)
     rows: list[Row] = [
-        [name, _number(value), _number(theirs[name]), f"{theirs[name] / value:.1f}×"]
+        [name, number(value), number(theirs[name]), f"{theirs[name] / value:.1f}×"]
         if name in theirs
-        else [name, _number(value), "", ""]
+        else [name, number(value), "", ""]
         for name, value in ours.items()
     ]
     note += f" {NAME} ingests once. It embeds as it does so, and reads neither pi nor Gemini CLI."

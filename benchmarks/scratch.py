@@ -54,6 +54,10 @@ def data_folder(home: Path) -> Path:
     return home.with_name("data")
 
 
+def megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
 def _apply_time_zone() -> None:
     if hasattr(time, "tzset"):
         time.tzset()

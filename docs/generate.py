@@ -21,7 +21,8 @@ TOOLS = """\
 `agentvault serve` offers these over standard input and output. A reply is text of under 20,000 characters,
 inside an `<agentvault-memory>` wrapper that stored text cannot close. `*` marks a required argument.
 
-The `memory` toolset is always on, `curate` when a vault is named, and `plan` in a project with a vault.
+The `memory` toolset is always on, `curate` when a vault is named and `tasks` otherwise, and `plan` in a
+project with a vault.
 `--toolsets` or the settings choose otherwise."""
 
 
@@ -50,7 +51,8 @@ def tools() -> Iterator[str]:
             yield f"{description} {access}Toolset: {', '.join(operation.toolsets)}."
             schema = input_schema(operation)
             rows = [
-                f"| `{name}`{'*' * (name in schema.get('required', ()))} | {each.get('type', 'string')} "
+                f"| `{name}`{'*' * (name in schema.get('required', ()))} "
+                f"| {', '.join(each.get('enum', ())) or each['type']} "
                 f"| {each.get('default', '')} | {tool_parameters(operation)[name].doc.help} |"
                 for name, each in schema["properties"].items()
             ]

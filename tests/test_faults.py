@@ -12,3 +12,6 @@ def test_nothing_is_lost_or_half_written_and_the_next_command_recovers(part, rou
         pytest.skip(tallies[0].skipped)
     assert [failure for tally in tallies for failure in tally.failures] == []
     assert sum(tally.struck for tally in tallies) >= rounds // 3
+    if part == "disks":
+        searches = tallies[-1]
+        assert searches.struck < searches.rounds / 2, "A search should answer from what is stored."

@@ -24,6 +24,7 @@ from agentvault.operations import (
     handing_off,
     intake,
     plan_reading,
+    plan_settings,
     plan_upkeep,
     planning,
     portability,
@@ -68,7 +69,7 @@ class Plan(_Bound):
     refresh = _method(plan_upkeep.refresh)
     validate = _method(plan_upkeep.validate)
     migrate_step_notes = _method(plan_upkeep.migrate_step_notes)
-    config = _method(plan_upkeep.config)
+    config = _method(plan_settings.config)
     status = _method(work_sessions.plan_status)
     next = _method(work_sessions.plan_next)
     resume = _method(work_sessions.plan_resume)
@@ -164,7 +165,7 @@ class Memory(_Bound):
     graph = _method(tending.graph)
     index = _method(tending.index)
     share = _method(sharing.share)
-    trust = _method(plan_upkeep.trust)
+    trust = _method(plan_settings.trust)
     doctor = _method(checking.doctor)
     install = _method(wiring.install)
     uninstall = _method(wiring.uninstall)

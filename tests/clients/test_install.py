@@ -131,7 +131,7 @@ def test_links_and_modes_stay(memory, home, tmp_path):
     (real := tmp_path / "dotfiles.json").write_bytes(b'{"a": 1}')
     real.chmod(0o664)
     (link := home / ".claude.json").symlink_to(real)
-    memory.install(client=["claude-code"], yes=True)
+    memory.install(clients=["claude-code"], yes=True)
     assert (link.is_symlink(), real.stat().st_mode & 0o777, list(settings(real))) == (
         True,
         0o664,
@@ -140,7 +140,7 @@ def test_links_and_modes_stay(memory, home, tmp_path):
 
 
 def test_a_permission_that_was_taken_away_stays_away_and_a_switch_is_pointed_out(memory, home):
-    memory.install(client=["claude-code"], yes=True)
+    memory.install(clients=["claude-code"], yes=True)
     path = home / ".claude/settings.json"
     path.write_text(
         json.dumps(settings(path) | {"permissions": {"allow": []}, "disableAllHooks": True}), "utf-8"

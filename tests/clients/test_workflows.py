@@ -44,7 +44,7 @@ def test_the_commands_that_workflows_name_exist(command):
 
 
 def test_each_native_form_holds_the_same_text(home, memory):
-    memory.install(client=["claude-code", "codex", "gemini"], yes=True)
+    memory.install(clients=["claude-code", "codex", "gemini"], yes=True)
     for name, workflow in workflows().items():
         assert not re.search(r"\{\{|[!@]\{|!`|\$|'''", workflow.body)  # Some client would expand these.
         gemini = tomllib.loads((home / f".gemini/commands/vault/{name}.toml").read_text(encoding="utf-8"))

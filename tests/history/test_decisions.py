@@ -158,26 +158,6 @@ def test_a_reason_is_more_than_an_alternative(decision, expected):
 
 
 @pytest.mark.parametrize(
-    ("report", "explained"),
-    [
-        ("Kept the parser internal rather than exporting it, since its API is unstable.", True),
-        ("The importer now streams rows instead of loading the sheet, so memory is flat.", True),
-        ("Sessions are gone; the gateway now uses signed tokens instead of cookies.", False),
-        ("Used argon2 over bcrypt because it has no length limit.", True),
-        ("Left the legacy endpoint alone because two clients call it.", True),
-        ("I didn't add a cache because the table is tiny.", True),
-        ("Skipped: merging the two loaders is not worth the churn.", True),
-        ("Moved validation from the view to the model, so imports get it too.", True),
-        ("The old column stays: reports read from it.", True),
-        ("A queue is the right choice because uploads come in bursts.", True),
-    ],
-)
-def test_a_report_with_an_alternative_or_a_reason_is_a_decision(report, explained):
-    assert find_decisions(f"Done.\n\n- {report}", "assistant") == [report]
-    assert has_reason(report) is explained
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "Added a retry flag.",

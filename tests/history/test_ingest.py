@@ -336,3 +336,17 @@ class Mine(BaseAdapter):
     assert "nowhere:X was not loaded" in run("ingest", env=env).stderr
     [match] = run_json("search", "marmots", "--source", "my-tool", env=env)["matches"]
     assert (match["session"], match["project"]) == ("t1", "atlas")
+
+
+def test_a_large_folder_is_skimmed_between_whole_listings(memory, home, monkeypatch):
+    monkeypatch.setattr("agentvault.core.surveys.FEWEST_FILES", 2)
+    old, live = Chat("old").user("first"), Chat("live").user("second")
+    for path in (old.path, *old.path.parents[:2]):
+        os.utime(path, (1e9, 1e9))
+    memory.ingest()
+    memory.ingest()  # Only a listing that finds little to read is remembered.
+    old.user("resumed zeppelin")
+    live.user("ongoing zeppelin")
+    assert found(memory, "zeppelin") == ["live"]
+    Chat("new").user("fresh zeppelin")
+    assert sorted(found(memory, "zeppelin")) == ["live", "new", "old"]

@@ -36,7 +36,7 @@ AFTER_REWRITE = ("agentvault.history.archive", "SessionFile", "rewrite")
 AFTER_KEYWORDS = ("agentvault.search.keywords", "Keywords", "commit")
 AFTER_CATALOGUE = ("agentvault.search.index", "Index", "commit")
 AFTER_TOMBSTONE = ("agentvault.history.forgotten", "Forgotten", "add")
-AFTER_VECTORS = ("agentvault.search.vectors", "VectorFile", "write")
+AFTER_VECTORS = ("agentvault.search.vectors", "VectorFiles", "write")
 
 
 def die(point, *command, nth=1):

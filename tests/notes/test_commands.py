@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.making import COMMAND, run
+from agentvault import Memory, VaultError
+from tests.making import COMMAND, Chat, run
 from tests.mcp.test_server import talk
 
 QUICK_START = """
@@ -146,3 +147,13 @@ def test_the_list_of_tools_stays_small(toolsets, most):
         assert len((await client.list_tools()).model_dump_json(by_alias=True, exclude_none=True)) < most
 
     talk(conversation, "--allow-write", "--toolsets", toolsets)
+
+
+def test_a_named_vault_shuts_history_out(memory, tmp_path):
+    Chat("s").user("Keep me")
+    memory.ingest()
+    named = Memory(vault=tmp_path)
+    for attempt in (lambda: named.forget(all=True, yes=True), named.sessions, lambda: named.handoff("s")):
+        with pytest.raises(VaultError, match="AGENT_VAULT"):
+            attempt()
+    assert (named.status().sessions, memory.status().sessions) == (0, 1)

@@ -60,3 +60,13 @@ def test_a_move_that_fills_the_disk_is_undone_when_there_is_space(vault, folder,
 
     assert vault.doctor().ok
     assert folder.visible() == before
+
+
+def test_a_newer_log_is_refused_and_left_alone(vault, folder, edit):
+    folder.write(a="old")
+    edit("update", "a.md", body="new")
+    log = folder.root / ".agent-vault" / "changes.jsonl"
+    log.write_bytes(newer := log.read_bytes().replace(b'"format":1', b'"format":2'))
+    with pytest.raises(VaultError, match="newer Agent Vault"):
+        vault.revisions("a.md")
+    assert log.read_bytes() == newer

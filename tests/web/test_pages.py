@@ -19,21 +19,25 @@ def test_search_as_you_type_with_filters_keys_and_an_address_to_keep(memory, sho
     memory.capture(title="Authentication uses argon2", type="decision")
     page = visit()
     assert "token" not in page.url
-    page.keyboard.type("authen")
+    page.keyboard.type("authenticat")
+    expect(page.get_by_role("status")).to_contain_text("for “authentication”")
     expect(page.locator(".row .title mark")).to_have_count(3)
     page.get_by_label("Project").select_option("shop")
     page.get_by_label("Source").select_option("claude-code")
     expect(page.locator(".row")).to_have_count(1)
     page.goto(page.url)
-    expect(page.get_by_role("searchbox")).to_have_value("authen")
+    expect(page.get_by_role("searchbox")).to_have_value("authenticat")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
     expect(page.locator(".found mark")).to_have_text("authentication")
     expect(page.locator(".assistant strong")).to_have_text("hash")
     expect(page.locator("pre code .mi")).to_have_text("1")
+    page.go_back()
+    expect(page.locator(".row")).to_be_focused()
     page.keyboard.press("/")
-    page.get_by_role("searchbox").fill("zzzz")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.keyboard.type("zzzz")
     expect(page.locator(".empty")).to_contain_text("Try fewer")
 
 
@@ -113,7 +117,7 @@ def test_a_project_page_follows_the_work_and_answers_a_checkpoint(memory, shop, 
     expect(page.locator(".question")).to_have_count(1)
     page.get_by_role("button", name="443").click()
     expect(page.locator(".question")).to_have_count(0)
-    assert [each.answer for each in memory.checkpoint.list(all=True).checkpoints] == [
+    assert [each.answer for each in memory.checkpoint.list(include_answered=True).checkpoints] == [
         "Approved: go on",
         "443",
     ]

@@ -94,6 +94,12 @@ def _argument(parameter: Parameter, *, optional: bool, in_the_middle: bool) -> c
     )
 
 
+def _explained(parameter: Parameter) -> str:
+    choices = typing.get_args(parameter.type) if typing.get_origin(parameter.type) is Literal else ()
+    listed = f" ({', '.join(choices)})" * bool(choices)
+    return f"{parameter.name.upper()}{listed}: {parameter.doc.help}."
+
+
 def _value(parameter: Parameter, value: Any) -> Any:
     if parameter.is_mapping and isinstance(value, tuple):
         if stray := [pair for pair in value if "=" not in pair]:
@@ -161,7 +167,7 @@ def command_for(operation: Operation[..., Any], spelling: Spelling | None = None
         form.command.rpartition(" ")[2],
         callback=run,
         params=[*arguments, *(_option(known[name]) for name in form.options), *shared_options()],
-        help="\n\n".join([description, *(f"{each.name.upper()}: {each.doc.help}." for each in positional)]),
+        help="\n\n".join([description, *map(_explained, positional)]),
         short_help=form.help,
         epilog=examples(shown) if shown else None,
         # So that a query or a title may start with a dash.

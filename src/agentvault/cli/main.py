@@ -91,6 +91,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = self._aliases.get(cmd_name, cmd_name)
+        if name == "vault-doctor" and isinstance(plan := self.commands.get("plan"), click.Group):
+            return plan.get_command(ctx, name)
         return command_for(*self._forms[name]) if name in self._forms else self.commands.get(name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -13,6 +13,7 @@ from agentvault.core.context import Context, Reporter
 from agentvault.core.errors import VaultError
 from agentvault.core.folders import data_folder
 from agentvault.core.machine import Machine
+from agentvault.core.surveys import Surveys
 from agentvault.core.untrusted import printable
 from agentvault.link import address
 
@@ -30,6 +31,7 @@ class Shell(Reporter):
         self.machine, self._cwd, self._data, self._request = machine, cwd, data, request
         self._input_is_terminal, self._output_is_terminal, self._errors_is_terminal = terminals
         self.is_remote = self.is_retry = False
+        self.surveys = Surveys()
         self.connection, self.pid = os.urandom(16).hex(), os.getpid()
         # The options that may stand before or after any command.
         self.json = False
@@ -46,7 +48,9 @@ class Shell(Reporter):
         ctx = Context.of(
             self.machine, self._cwd / self.machine.path("PROJECT_DIR", Path()), self._data, self.vault
         )
-        return replace(ctx, reporter=self, request=self._request, is_retry=self.is_retry)
+        return replace(
+            ctx, reporter=self, request=self._request, is_retry=self.is_retry, surveys=self.surveys
+        )
 
     def require_own_process(self) -> None:
         if self.is_remote:

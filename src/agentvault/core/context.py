@@ -9,6 +9,7 @@ from typing import Literal
 
 from agentvault.core.config import Config, load_config
 from agentvault.core.machine import Machine
+from agentvault.core.surveys import Surveys
 
 
 class Reporter:
@@ -57,6 +58,7 @@ class Context:
     request: str | None = None  # A call that is sent again, because no reply came, has the same one.
     is_retry: bool = False
     is_hurried: bool = False  # An agent is held up, so an answer that is a little behind beats waiting.
+    surveys: Surveys = field(default_factory=Surveys)
     cancelled: threading.Event = field(default_factory=threading.Event)  # Nobody awaits the reply any more.
 
     @classmethod

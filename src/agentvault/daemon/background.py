@@ -16,13 +16,8 @@ from agentvault.core.context import Context
 from agentvault.core.errors import Busy, VaultError
 from agentvault.core.machine import Machine
 from agentvault.link.address import daemon_command
-from agentvault.operations.stores import (
-    followed_roots,
-    open_history,
-    record_moved_folders,
-    recovering,
-    take_in,
-)
+from agentvault.operations.keeping_up import followed_roots, record_moved_folders, take_in
+from agentvault.operations.stores import open_history, recovering
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.model_files import find_model, prepare_model
@@ -61,14 +56,14 @@ def embed_quietly(folder: Path) -> None:
 class Background:
     def __init__(self, ctx: Context) -> None:
         # Clients strip the environment, so only the usual folders and those in the settings count.
-        self._ctx = Context(Machine(ctx.machine.home), ctx.cwd, ctx.data)
+        self._ctx = replace(ctx, machine=Machine(ctx.machine.home))
         self._client = ctx.machine
         self._due = threading.Event()
         self._watched: set[Path] = set()
         self._unwatch = threading.Event()
         self._embedder: subprocess.Popen[bytes] | None = None
         self._no_model_until = 0.0
-        self._is_reading = False
+        self._is_reading, self._has_changed = False, True
 
     @property
     def is_busy(self) -> bool:
@@ -78,9 +73,12 @@ class Background:
         threading.Thread(target=self._work, daemon=True).start()
         self.poke()
 
-    def poke(self, client: Machine | None = None) -> None:
-        """A client's own variables may name a history folder that the settings do not know yet."""
-        self._client = client or self._client
+    def save(self, client: Machine | None = None) -> None:
+        """History has changed. A client's variables may name a folder of it that the settings lack."""
+        self._client, self._has_changed = client or self._client, True
+        self.poke()
+
+    def poke(self) -> None:
         self._due.set()
 
     def stop(self) -> None:
@@ -95,7 +93,7 @@ class Background:
             try:
                 recovering(self._ctx, self._catch_up)
             except Busy:
-                self.poke()
+                self.save()
             except Exception:  # Whatever it is, a command will meet it too, and say so.
                 traceback.print_exc()
             finally:
@@ -108,8 +106,10 @@ class Background:
         with open_history(self._ctx) as history:
             roots = followed_roots(history)
             self._watch({root if root.is_dir() else root.parent for _, root in roots if root.exists()})
-            if not take_in(history, roots, _TURN_SECONDS).complete:
-                self.poke()
+            self._ctx.surveys.watched = {root for _, root in roots if root in self._watched}
+            thorough, self._has_changed = self._has_changed, False
+            if not take_in(history, roots, _TURN_SECONDS, thorough=thorough).complete:
+                self.save()
             name = history.config.search.model
             files = find_model(self._ctx, name)
             is_due = (
@@ -148,6 +148,6 @@ class Background:
                 ignore_permission_denied=True,
             )
             for _ in changes:
-                self.poke()
+                self.save()
         while not stop.wait(_SLOW_POLL_SECONDS):  # The system has run out of watches.
-            self.poke()
+            self.save()

@@ -15,6 +15,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from agentvault.cli.main import cli, run
 from agentvault.cli.shell import Elsewhere, Shell
+from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
 from agentvault.core.machine import Machine
 from agentvault.hooks.answering import answer
@@ -53,12 +54,12 @@ class Lines:
 class _RemoteShell(Shell):
     """Gathers what would be printed. What needs the person's own terminal is sent back to run there."""
 
-    def __init__(self, folder: Path, hello: dict[str, Any]) -> None:
+    def __init__(self, host: Context, hello: dict[str, Any]) -> None:
         machine = Machine(Path(hello["home"]), hello["env"])
         super().__init__(
-            machine, Path(hello["cwd"]), folder, hello.get("terminals", (False,) * 3), hello.get("request")
+            machine, Path(hello["cwd"]), host.data, hello.get("terminals", (False,) * 3), hello.get("request")
         )
-        self.is_remote = True
+        self.is_remote, self.surveys = True, host.surveys
         self.printed = {"out": "", "err": ""}
 
     def print(self, text: str, *, error: bool = False) -> None:
@@ -74,19 +75,19 @@ class _RemoteShell(Shell):
         yield lambda amount: None
 
 
-def run_command(folder: Path, hello: dict[str, Any]) -> dict[str, Any]:
+def run_command(host: Context, hello: dict[str, Any]) -> dict[str, Any]:
     """An answer without a status tells the client to run the command itself."""
     if hello["env"].get("TZ") != os.environ.get("TZ"):
         return {}  # A process has one time zone.
-    shell = _RemoteShell(folder, hello)
+    shell = _RemoteShell(host, hello)
     try:
         return {"status": run(hello["arguments"], shell), **shell.printed}
     except Elsewhere:
         return {}
 
 
-def run_hook(folder: Path, hello: dict[str, Any], save: Callable[[Machine], None]) -> dict[str, str]:
-    ctx = _RemoteShell(folder, hello).context()
+def run_hook(host: Context, hello: dict[str, Any], save: Callable[[Machine], None]) -> dict[str, str]:
+    ctx = _RemoteShell(host, hello).context()
     try:
         event = parse_event(hello["client"], hello["event"])
         if event and event.moment in ("save", "reset"):
@@ -96,9 +97,9 @@ def run_hook(folder: Path, hello: dict[str, Any], save: Callable[[Machine], None
         return {"out": "", "err": str(error)}
 
 
-def _serving(folder: Path, hello: dict[str, Any]) -> Serving | None:
+def _serving(host: Context, hello: dict[str, Any]) -> Serving | None:
     """What `serve` was asked for, or None if that is an error, which the client then finds for itself."""
-    shell = _RemoteShell(folder, hello)
+    shell = _RemoteShell(host, hello)
     shell.connection, shell.pid = hello["connection"], hello["pid"]
     try:
         serving: Serving = cli.main(hello["arguments"], "agentvault", standalone_mode=False, obj=shell)
@@ -108,9 +109,9 @@ def _serving(folder: Path, hello: dict[str, Any]) -> Serving | None:
 
 
 async def serve_client(
-    folder: Path, hello: dict[str, Any], lines: Any, calls: Calls, output: Any = None
+    host: Context, hello: dict[str, Any], lines: Any, calls: Calls, output: Any = None
 ) -> None:
-    serving, output = _serving(folder, hello), output or lines
+    serving, output = _serving(host, hello), output or lines
     await output.write(line({"serving": serving is not None}).decode())
     await output.flush()
     if serving:
@@ -121,10 +122,10 @@ def serve_privately(folder: Path) -> None:
     """Serve the one client that has started this process, because no daemon could be."""
     incoming = open(sys.stdin.fileno(), encoding="utf-8", errors="replace", newline="\n")  # noqa: SIM115
     outgoing = open(sys.stdout.fileno(), "w", encoding="utf-8", newline="\n")  # noqa: SIM115
-    hello = json.loads(incoming.readline())
+    host, hello = Context(Machine.current(), folder, folder), json.loads(incoming.readline())
 
     async def main() -> None:
-        await serve_client(folder, hello, anyio.wrap_file(incoming), Calls(), anyio.wrap_file(outgoing))
+        await serve_client(host, hello, anyio.wrap_file(incoming), Calls(), anyio.wrap_file(outgoing))
 
     anyio.run(main)
     os._exit(0)

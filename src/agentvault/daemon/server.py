@@ -131,12 +131,12 @@ class _Daemon:
             answer = {"leaving": os.getpid()}
             self._leaving.set()
         elif hello["kind"] == "serve":
-            await serve_client(self._folder, hello, lines, self._calls)
+            await serve_client(self._ctx, hello, lines, self._calls)
             return
         elif hello["kind"] == "command":
-            answer = await self._calls.run(lambda: run_command(self._folder, hello))
+            answer = await self._calls.run(lambda: run_command(self._ctx, hello))
         elif hello["kind"] == "hook":  # It must not queue behind the calls.
-            answer = await anyio.to_thread.run_sync(run_hook, self._folder, hello, self._background.poke)
+            answer = await anyio.to_thread.run_sync(run_hook, self._ctx, hello, self._background.save)
         elif hello["kind"] == "poke":
             self._background.poke()
         else:

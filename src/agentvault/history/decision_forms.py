@@ -130,83 +130,11 @@ _STATED = (
     ),
 )
 
-_INSTEAD = "instead of|rather than|in favor of|in favour of"
-_WHY = "because|since | so |to avoid|to prevent|to keep"
-# Verbs that shape a project. Those of looking, running and repairing are left out.
-_SHAPED = (
-    r"(?:used|kept|stored|implemented|modell?ed|pinned|treated|extracted|exposed|put|placed|made|built|moved"
-    r"|replaced|switched|changed|renamed|split|merged|reused|wrapped|inlined|folded|gated|scoped|limited"
-    r"|capped|defaulted|routed|cached|dropped|removed|disabled|hard-?coded|vendored|added|introduced"
-    r"|(?:updated|modified|refactored|rewrote|reworked|extended)(?= (?:\S+ ){1,6}to (?!expect|match))) "
-)
-_HELD = r"(?:kept|placed|put|pinned|gated|scoped|limited|capped|defaulted|disabled|extracted|renamed|used) "
-_START = r"(?:^|[:;—–] | - )"
 # A named thing, as opposed to "it" or a whole clause.
 _SUBJECT = (
     r"(?!(?:it|they|this|that|these|those|there|which|both|all|so|and|but|now|i|we|you|(?:every|some)thing)\b)"
     r"(?:(?!(?:is|are|was|that|which|because|since|but|so|should|it)\b)[^\s,;:—]+ ){1,6}?"
 )
-_OBSERVED = r"is |was |has |(?:fail|pass|work|show|say|expect|crash|appear|get|correct)"
-
-# An agent seldom says "I decided". It reports what it did, with the alternative or with the reason.
-_REPORTED = tuple(
-    Form(cues, pattern, needs, "assistant", loose=True)
-    for cues, pattern, needs in (
-        (_INSTEAD, rf"{_DID}{_SHAPED}(?!\S*test)(?=.*(?:{_INSTEAD}))", ""),
-        (_INSTEAD, rf"{_START}{_SUBJECT}now {_ADVERBS}(?!{_OBSERVED})\w+s ", ""),
-        (_INSTEAD, r"\b(?:i|we) (?:treat|use|keep|store|model|pin|expose|reject) ", ""),
-        (
-            "kept |placed |put |pinned |gated |scoped |limited |capped |defaulted |disabled |extracted "
-            "|renamed |used ",
-            _DID
-            + _HELD
-            + r"(?!in |on |at |under )(?=.{1,160}\b(?:because|since|so|to (?:avoid|prevent|keep)) )",
-            _WHY,
-        ),
-        ("kept ", _DID + r"kept (?=.{1,80} (?:as an?|for (?:\w+ )?(?:compat\w+|consistency|safety))\b)", ""),
-        (
-            "switched |changed |replaced |moved ",
-            _DID
-            + r"(?:(?:switched|changed|moved) (?=.{0,120}\bfrom .{1,60} to )|replaced (?=.{1,80} with ))",
-            _WHY,
-        ),
-        ("used |went |kept ", _DID + r"(?:used|kept) (?=(?:\S+ ){1,5}over |[^,]{1,60}, not )", _WHY),
-        # What was not done, and why, is the part that the code cannot tell later.
-        (
-            "left |omitted |skipped |excluded |avoided |rejected |ruled out ",
-            _DID
-            + r"(?:left|omitted|skipped|excluded|avoided|rejected|ruled out) (?!running|the (?:full )?test)"
-            r"(?=.{1,120}(?: because | since | — (?:it|they)\b))",
-            "",
-        ),
-        (
-            "didn't |did not ",
-            _DID + r"(?:didn't|did not) (?:add|use|implement|expose|introduce|include|rename|export) "
-            r"(?=.{1,120}(?: because | since | — ))",
-            "",
-        ),
-        ("not worth", r"^(?:skipped|skipping|not done|left as is)\b[^:]{0,20}: ", ""),
-        (
-            " stay",
-            rf"^{_SUBJECT}stays?"
-            r"(?: (?:exempt|private|internal|public|optional|opt-in|separate|in place|as[ -]is))?"
-            r"(?::| —|,? because|,? since) (?:it )?",
-            "",
-        ),
-        (
-            "right choice|right call|better choice|better fit",
-            rf"{_START}(?={_SUBJECT}(?:is|was) the (?:right (?:choice|call)|better (?:choice|fit)) )",
-            "because|since ",
-        ),
-        (
-            "intentional:|deliberate:|by design:",
-            r"^(?=(?:\S+ ){3,14}(?:intentional|deliberate|by design): )",
-            "",
-        ),
-        ("(intended)|(intentional)|(deliberate)", r"^(?:the |one )?trade-?off _: ", ""),
-    )
-)
-
 _SO = r"(?:^|[,:;—–] | - |\b(?:so|and|but|also) )(?:(?:ok|okay|yes|yeah|no|also|i think|i guess),? )*"
 _NO_CHORE = r"(?!(?:to )?(?:run|rerun|commit|push|test|wait|worry|do|build|look|read|fix|update|forget)\b)"
 _LASTING = r"(?:stick (?:to|with)|support|use|keep|store|treat|default to|rely on|standardi[sz]e on|avoid) "
@@ -240,4 +168,4 @@ _RULED = tuple(
     )
 )
 
-FORMS = _STATED + _REPORTED + _RULED
+FORMS = _STATED + _RULED

@@ -6,10 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import apsw
+
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.records import Message, Record
 from agentvault.core.errors import Busy
 from agentvault.core.projects import Place
+from agentvault.core.surveys import FEWEST_FILES
 from agentvault.history.archive import FORMAT, Header
 from agentvault.history.cleaning import Cleaner
 from agentvault.history.following import Root, is_excluded, place_of
@@ -17,7 +20,7 @@ from agentvault.history.keeper import Keeper, keeping
 from agentvault.history.problems import Problem, clear_problems, note_problem
 from agentvault.history.readahead import Job, describe, reading
 from agentvault.history.store import OWNER, History
-from agentvault.search.index import LOCK_WAIT
+from agentvault.search.index import AMONG, LOCK_WAIT, as_json
 
 # Work is committed, and the lock given up, this often. An interruption loses no more than this.
 _TURN_SECONDS = 4.0
@@ -41,15 +44,21 @@ class Tally:
         return dict(Counter(self.sessions.values()).most_common())
 
 
-def ingest(history: History, roots: Sequence[Root], budget: float | None = None) -> Tally:
-    """Archive and index what is new at these roots. With a budget in seconds, as much of it as fits."""
-    return _Ingest(history, roots, budget).run()
+def ingest(
+    history: History, roots: Sequence[Root], budget: float | None = None, *, thorough: bool = False
+) -> Tally:
+    """Archive and index what is new at these roots. With a budget in seconds, as much of it as fits.
+
+    Within a budget, a large folder may only be skimmed, unless it is to be `thorough`.
+    """
+    return _Ingest(history, roots, budget, thorough).run()
 
 
 class _Ingest:
-    def __init__(self, history: History, roots: Sequence[Root], budget: float | None) -> None:
+    def __init__(self, history: History, roots: Sequence[Root], budget: float | None, thorough: bool) -> None:
         self._history, self._db, self._roots = history, history.index.db, roots
         self._hurried = budget is not None
+        self._may_skim = self._hurried and not thorough
         self._wait = LOCK_WAIT if budget is None else min(budget, _HURRIED_WAIT)
         self._deadline = time.monotonic() + (float("inf") if budget is None else budget)
         self._rules = Cleaner(history.config.redaction.patterns).rules
@@ -84,20 +93,33 @@ class _Ingest:
                 time.sleep(0.03)  # Lets a waiting process have the lock.
         return self._tally
 
+    def _changed_in(self, adapter: Adapter, root: Path, *, anew: bool) -> dict[str, Source]:
+        """By place. With `anew`, what has been read before counts as changed."""
+        surveys, began = self._history.ctx.surveys, time.time()
+        basis = self._history.index.generation, self._exclusions, adapter.version
+        likely = surveys.likely(adapter.name, root, basis) if self._may_skim else None
+        sources = (each for path in ([root] if likely is None else likely) for each in adapter.discover(path))
+        found = {place_of(adapter, source.path): source for source in sources}
+        query = f"SELECT place, stamp FROM sources WHERE place IN {AMONG} AND adapter = ?"
+        known = {} if anew else dict(self._history.index.rows(query, as_json(found), adapter.version))
+        changed = {place: source for place, source in found.items() if known.get(place) != source.stamp}
+        if likely is None:  # What is still to be read counts as recent, and so stays in sight.
+            times = {each.path: began if place in changed else each.modified for place, each in found.items()}
+            surveys.note(adapter.name, root, basis, times if len(changed) < FEWEST_FILES else {}, began)
+        return changed
+
     def _due(self) -> list[Job]:
         """The sources that have changed, with the next one to read last."""
-        known = {
-            place: rest for place, *rest in self._db.execute("SELECT place, adapter, stamp FROM sources")
-        }
-        if self._history.index.meta("exclusions") != self._exclusions:
-            known = {}
+        anew = self._history.index.meta("exclusions") != self._exclusions
         changed: dict[str, tuple[Adapter, Source]] = {}
         for adapter, root in self._roots:
             try:
-                for source in adapter.discover(root):
-                    place = place_of(adapter, source.path)
-                    if known.get(place) != [adapter.version, source.stamp]:
-                        changed[place] = adapter, source
+                changed |= {
+                    place: (adapter, each)
+                    for place, each in self._changed_in(adapter, root, anew=anew).items()
+                }
+            except apsw.Error:
+                raise
             except Exception as error:
                 self._unlisted.append((adapter, root, describe(error)))
         jobs = []

@@ -69,6 +69,7 @@ def _arguments(operation: Operation[..., Any], given: Mapping[str, Any]) -> dict
     """Checked here under the names that the model sees, so that an error uses those."""
     shown = tool_parameters(operation)
     known = {name: each for each in shown.values() for name in (each.name, *each.doc.also)} | shown
+    known |= {"top_k": known["limit"]} if "limit" in known else {}
     if unknown := [name for name in given if name not in known]:
         raise InvalidInput(f"There is no argument {unknown[0][:100]!r}. Use: {', '.join(shown) or 'none'}.")
     arguments = {known[name].name: known[name].check(value, name) for name, value in given.items()}

@@ -21,6 +21,8 @@ SECRET = 2
 _SENSITIVITIES = {"0": 0, "public": 0, "1": 1, "internal": 1, "2": SECRET, "secret": SECRET}
 _MARKED_SECRET = re.compile(r"^(?:sensitivity: *(?:2|secret)|type: *credential)\b", re.M)
 _COMMENT_LINE = re.compile(r"^<!--[^\n]*-->[ \t\r]*$", re.M)
+# All that a step's companion has until somebody writes in it.
+_FRAME = re.compile(r"^(?:#+ .*|- \w+: \[\[.*)$", re.M)
 # Properties that say nothing of what a note is about, or that are indexed with its title.
 _BOOKKEEPING = frozenset(
     [
@@ -124,7 +126,8 @@ def place_of(note: Note, machine: Machine) -> Place:
 
 def passages(note: Note, entry: Entry) -> Iterator[Passage]:
     """A part's offset is its place in the body."""
-    if entry.tier == "bulk":
+    is_companion = note.vault.role == "project" and not note.fields and "/Steps/" in note.path
+    if entry.tier == "bulk" or (is_companion and not _FRAME.sub("", note.body).strip()):
         return
     title, curated = entry.summary.title, entry.tier == "curated"
     names: dict[str, str] = {}

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from agentvault.core.config import Config
 from agentvault.core.context import Context
 from agentvault.core.errors import Busy, InvalidInput, NotFound
-from agentvault.core.projects import Place
+from agentvault.core.projects import Place, locate
 from agentvault.notes.entries import Entry, is_secret
 from agentvault.notes.indexing import Indexer
 from agentvault.notes.kinds import Kinds
@@ -291,4 +291,6 @@ class Library:
 
     def places(self) -> list[Place]:
         query = f"SELECT DISTINCT root, remote FROM {IN_PROJECTS} AND {self.visible}"
-        return [Place(*row) for row in self.index.rows(query)] if self.numbers else []
+        planned = (str(vault.root.parent) for vault in self.vaults if vault.prefix == "project:")
+        noted = (Place(*row) for row in (self.index.rows(query) if self.numbers else ()))
+        return [*noted, *(locate(folder, self.ctx.machine.home) for folder in planned)]

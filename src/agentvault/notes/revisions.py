@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from agentvault.core.errors import InvalidInput, NotFound
+from agentvault.core.errors import InvalidInput, NotFound, VaultError
 from agentvault.core.files import flush_to_disk, make_private_folder, open_private, replacing
 from agentvault.notes.note import revision_of
 from agentvault.notes.vaults import Vault
@@ -38,6 +38,10 @@ class Change(Struct, frozen=True, kw_only=True):
     steps: list[Step]
     request: str | None = None
     folders: list[tuple[str, str]] = []
+
+    def __post_init__(self) -> None:
+        if self.format > 1:
+            raise VaultError("A newer Agent Vault has changed this vault. Upgrade this one.")
 
     def undone(self) -> "Change":
         steps = [

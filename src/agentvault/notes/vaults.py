@@ -45,7 +45,7 @@ class Vault:
         """Where a path leads. Hidden files, links and whatever is outside the vault are refused."""
         parts = path.split("/")
         is_odd = os.name == "nt" and ("\\" in path or ":" in path)
-        if is_odd or any(not part or part.startswith(".") for part in parts) or len(parts) > MAX_DEPTH:
+        if is_odd or any(not part or part.startswith(".") for part in parts) or len(parts) > MAX_DEPTH + 1:
             raise InvalidInput(f"{path!r} is hidden or outside the vault. Give a path like topics/name.md.")
         place = str(self.root)
         for part in parts:
@@ -78,7 +78,7 @@ class Vault:
         folders = [(str(self.root), "", False)] if self.root.is_dir() else []
         for folder, prefix, is_output in folders:
             try:
-                if prefix.count("/") >= MAX_DEPTH:
+                if prefix.count("/") > MAX_DEPTH:
                     raise OSError(0, f"nested more than {MAX_DEPTH} folders deep")
                 with os.scandir(folder) as entries:
                     for entry in entries:

@@ -20,6 +20,7 @@ from agentvault.operations import (
     handing_off,
     intake,
     plan_reading,
+    plan_settings,
     plan_upkeep,
     planning,
     portability,
@@ -69,8 +70,8 @@ GROUPS: dict[str, tuple[Operation[..., Any], ...]] = {
         ),
         *(planning.create, planning.mutate, work_sessions.session, work_sessions.update_step_mirrors),
         *(plan_reading.traverse, plan_reading.extract, plan_reading.scan, plan_reading.lookup_code_graph),
-        *(plan_upkeep.refresh, plan_upkeep.validate, plan_upkeep.migrate_step_notes, plan_upkeep.config),
-        *(guidance.help, sharing.share, plan_upkeep.trust),
+        *(plan_upkeep.refresh, plan_upkeep.validate, plan_upkeep.migrate_step_notes, plan_settings.config),
+        *(guidance.help, sharing.share, plan_settings.trust),
     ),
     "History": (
         *(intake.ingest, intake.sync, control.forget, control.exclude),

@@ -12,17 +12,22 @@ from agentvault.history.decision_log import Decision, decision_log
 from agentvault.history.ingest import ingest
 from agentvault.history.problems import Problem, open_problems
 from agentvault.history.sessions import Session, describe
+from agentvault.operations.keeping_up import CATCH_UP_SECONDS, catch_up, followed_roots
 from agentvault.operations.matches import NOTES
-from agentvault.operations.options import Branch, File, Project, Since, Source, Until, limit_of, make_filter
+from agentvault.operations.options import (
+    Branch,
+    Client,
+    File,
+    Project,
+    Since,
+    Source,
+    Until,
+    limit_of,
+    make_filter,
+)
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.searcher import Searcher, Wanted
-from agentvault.operations.stores import (
-    CATCH_UP_SECONDS,
-    catch_up,
-    followed_roots,
-    library_beside,
-    open_history,
-)
+from agentvault.operations.stores import library_beside, open_history
 from agentvault.search.embedding import awaited
 from agentvault.search.model_files import find_model
 
@@ -59,12 +64,16 @@ class Status(Struct, frozen=True, kw_only=True):
     vaults: list[str]
 
 
-@operation(command="sessions", examples=("sessions --since 7d", "sessions --project . --file src/auth.py"))
+@operation(
+    command="sessions",
+    on_history=True,
+    examples=("sessions --since 7d", "sessions --project . --file src/auth.py"),
+)
 def sessions(
     ctx: Context,
     *,
     project: Project = None,
-    source: Source = None,
+    source: Client = None,
     branch: Branch = None,
     file: File = None,
     since: Since = None,
@@ -151,7 +160,7 @@ def status(ctx: Context) -> Status:
         followed_roots(history)  # A misspelt client in the settings is a failure too.
         library = library_beside(history)
         catch_up(None, library)
-        sources, projects = Catalogue(history).counts()
+        sources, projects = ({}, {}) if ctx.vault else Catalogue(history).counts()
         files, problems = find_model(ctx, history.config.search.model), open_problems(history)
         success = history.index.meta("last_success")
         return Status(

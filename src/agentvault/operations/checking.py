@@ -17,15 +17,10 @@ from agentvault.history.problems import open_problems
 from agentvault.history.sessions import plural
 from agentvault.history.store import History
 from agentvault.notes.graph import Health, build_graph, check_health
+from agentvault.operations.keeping_up import CATCH_UP_SECONDS, clients_with_history, take_in
 from agentvault.operations.plan_upkeep import check_plan
 from agentvault.operations.registry import operation
-from agentvault.operations.stores import (
-    CATCH_UP_SECONDS,
-    clients_with_history,
-    library_beside,
-    open_history,
-    take_in,
-)
+from agentvault.operations.stores import library_beside, open_history
 from agentvault.operations.wiring import setups
 from agentvault.plans.validation import Finding
 from agentvault.search.embedding import awaited

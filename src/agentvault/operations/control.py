@@ -15,9 +15,11 @@ from agentvault.history.ingest import ingest
 from agentvault.history.keeper import keeping
 from agentvault.history.obsidian import update_obsidian
 from agentvault.history.sessions import plural
-from agentvault.operations.options import Project, Source, Yes, make_filter, require_source
+from agentvault.operations.keeping_up import followed_roots
+from agentvault.operations.matches import NOTES
+from agentvault.operations.options import Client, Project, Yes, make_filter, require_source
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import followed_roots, open_history
+from agentvault.operations.stores import open_history
 
 
 class Removed(Struct, frozen=True, kw_only=True):
@@ -42,6 +44,7 @@ def _chosen(catalogue: Catalogue, session: str | None, wanted: Filter) -> set[in
 
 @operation(
     command="forget",
+    on_history=True,
     local=True,
     writes=True,
     examples=("forget --session 3f2a9c1b0d", "forget --project old-app --source cursor --yes"),
@@ -53,7 +56,7 @@ def forget(
         str | None, Doc("This session, by its ref or ID, with its subagents", metavar="ID")
     ] = None,
     project: Project = None,
-    source: Source = None,
+    source: Client = None,
     all: Annotated[bool, Doc("All history; notes stay")] = False,
     yes: Yes = False,
 ) -> Removed:
@@ -65,6 +68,8 @@ def forget(
     # An unset shell variable must not widen what is removed.
     if "" in (session, project, source) or not (session or project or source or all):
         raise InvalidInput("Say what to forget: --session ID, --project NAME, --source CLIENT or --all.")
+    if source == NOTES:
+        raise InvalidInput("`forget` is for history. Remove a note with `agentvault delete`.")
     with open_history(ctx) as history:
         ingest(history, followed_roots(history))  # What has been said but not read yet must go too.
         documents = _chosen(Catalogue(history), session, make_filter(history, project, source))
@@ -112,6 +117,7 @@ def _project_entries(catalogue: Catalogue, project: str) -> list[str]:
 
 @operation(
     command="exclude",
+    on_history=True,
     local=True,
     writes=True,
     examples=(

@@ -192,7 +192,7 @@ def link(
     *,
     revision: Revision,
 ) -> Linked:
-    """Add a link under a note's Related heading, unless it links there already."""
+    """Add a link under a note's Related heading, unless it is there."""
     with editing(ctx, "link", source, revision) as (library, draft, note):
         address = library.refresh().find(target, note.vault)
         text, resolver = link_within(note.vault, address), library.resolver(note.vault)

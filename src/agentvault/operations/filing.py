@@ -176,7 +176,7 @@ def revisions(
         int, Doc("How many to list", ("--top-k", "-k"), "N", bounds=(1, 100_000), most_in_tools=100)
     ] = 20,
 ) -> Versions:
-    """List the earlier revisions that our edits have kept, newest first."""
+    """List earlier revisions, newest first."""
     with open_library(ctx) as library:
         address = _present_or_deleted(library, path) if path else None
         if address:

@@ -74,7 +74,7 @@ def search(
     source: Source = None,
     branch: Branch = None,
     file: File = None,
-    type: Annotated[str | None, Doc("Only notes of this type", metavar="TYPE")] = None,
+    type: Annotated[str | None, Doc("Only notes of this type", metavar="TYPE", also=("kind",))] = None,
     tag: Annotated[str | None, Doc("Only notes with this tag", metavar="TAG", plain=True)] = None,
     since: Since = None,
     until: Until = None,

@@ -17,9 +17,10 @@ from agentvault.core.redaction import Redactor
 from agentvault.history.catalogue import Catalogue, Filter, ref
 from agentvault.history.sessions import origin, outline_of
 from agentvault.notes.vaults import project_vault
+from agentvault.operations.keeping_up import catch_up
 from agentvault.operations.options import make_filter
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import catch_up, open_history
+from agentvault.operations.stores import open_history
 from agentvault.plans.briefs import BYTES_PER_TOKEN
 from agentvault.recall.handoff import Progress, fit
 from agentvault.recall.noted import plan_point
@@ -122,6 +123,7 @@ def _surroundings(ctx: Context, cwd: str) -> dict[str, list[str]]:
 
 @operation(
     command="handoff",
+    on_history=True,
     tool="vault_handoff",
     examples=("handoff", "handoff --source codex", "handoff 3f2a9c1b0d"),
 )

@@ -13,9 +13,10 @@ from agentvault.history.following import Root, follow, place_of, roots
 from agentvault.history.ingest import Tally
 from agentvault.history.problems import Problem, clear_problems
 from agentvault.history.store import History
-from agentvault.operations.options import Source
+from agentvault.operations.keeping_up import followed_roots, take_in
+from agentvault.operations.options import Client
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import followed_roots, index_folder, library_beside, open_history, take_in
+from agentvault.operations.stores import index_folder, library_beside, open_history
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.index import discard
 from agentvault.search.model_files import find_model, prepare_model
@@ -66,6 +67,7 @@ def _adapters(ctx: Context, source: str | None) -> list[Adapter]:
 
 @operation(
     command="ingest",
+    on_history=True,
     local=True,
     writes=True,
     examples=(
@@ -77,7 +79,7 @@ def _adapters(ctx: Context, source: str | None) -> list[Adapter]:
 def ingest(
     ctx: Context,
     *,
-    source: Source = None,
+    source: Client = None,
     path: Annotated[
         str | Path | None,
         Doc("Read this file or folder once: a ChatGPT export, unless --source names a client"),
@@ -115,8 +117,8 @@ def _ingest_path(ctx: Context, adapter: Adapter, path: Path) -> Ingested:
         return ingested(history, tally)
 
 
-@operation(command="sync", local=True, writes=True, examples=("sync",))
-def sync(ctx: Context, *, source: Source = None) -> Ingested:
+@operation(command="sync", on_history=True, writes=True, examples=("sync",))
+def sync(ctx: Context, *, source: Client = None) -> Ingested:
     """Read what is new from the clients that `ingest` has been allowed to follow."""
     adapters = _adapters(ctx, source)
     with open_history(ctx) as history:

@@ -19,6 +19,7 @@ Query = Annotated[
 ]
 Project = Annotated[str | None, Doc("Only this project: its name or folder", ("-p",), "NAME", plain=True)]
 Source = Annotated[str | None, Doc("A client, such as claude-code, or `notes`", ("-s",), "CLIENT")]
+Client = Annotated[str | None, Doc("Only this client, such as claude-code or codex", ("-s",), "CLIENT")]
 Branch = Annotated[str | None, Doc("Only sessions on this git branch", metavar="NAME", plain=True)]
 File = Annotated[str | None, Doc("Only sessions that touched this file or folder", metavar="PATH")]
 Since = Annotated[str | None, Doc("From 2026-03-15, 2026-03, yesterday or 7d", metavar="DATE")]
@@ -29,7 +30,9 @@ AsOf = Annotated[
 NoteRef = Annotated[str, Doc("A note's path, ref, title or ID", plain=True)]
 Revision = Annotated[str, Doc("The note's current revision, as `read` gives it", metavar="SHA", plain=True)]
 Body = Annotated[str | None, Doc("The text, in Markdown", long=True, plain=True)]
-BodyFile = Annotated[str | Path | None, Doc("A file with the text; - is standard input", in_tools=False)]
+BodyFile = Annotated[
+    str | Path | None, Doc("A file with the text; in a shell, - is standard input", in_tools=False)
+]
 Yes = Annotated[bool, Doc("Do not ask for confirmation", ("-y",))]
 
 

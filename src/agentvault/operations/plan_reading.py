@@ -80,7 +80,7 @@ def traverse(
     max_notes: Annotated[int, Doc("The nearest so many", metavar="N", bounds=(1, 5000), plain=True)] = 500,
     resolver: Annotated[ResolverName | None, Doc("By default the vault's setting")] = None,
 ) -> Subgraph:
-    """List the plan notes linked with one, and the links between them."""
+    """List the plan notes linked with one, and their links."""
     with open_library(ctx) as library:
         library.vaults = [plan_vault(library)]
         library.refresh().index.hold_still()
@@ -186,12 +186,14 @@ def lookup_code_graph(
     ctx: Context,
     query: Annotated[str, Doc("Part of a symbol's name, or Class.method")],
     *,
-    limit: Annotated[int, Doc("How many to return", metavar="N", bounds=(1, 200), plain=True)] = 10,
+    limit: Annotated[
+        int, Doc("How many to return", ("--top-k", "-k"), "N", bounds=(1, 200), plain=True)
+    ] = 10,
     path_substring: Annotated[str | None, Doc("Only in paths with this", flag="--path", plain=True)] = None,
     exported_only: Annotated[bool, Doc("Only what is public", flag="--exports-only", plain=True)] = False,
     compact: Annotated[bool, Doc("Group by file, and leave out signatures")] = True,
 ) -> Symbols:
-    """Find where functions, classes and methods are defined in the project's code."""
+    """Find where the project's functions, classes and methods are defined."""
     with open_library(ctx) as library:
         index = current_code_index(ctx, plan_vault(library))
     found = find_symbols(

@@ -14,6 +14,7 @@ from agentvault.notes.moving import whole_resolver
 from agentvault.notes.vaults import STATE_OR_PROJECT, Vault
 from agentvault.notes.writer import changing
 from agentvault.operations.plan_reading import ProjectRoot, project_folder
+from agentvault.operations.plan_settings import settings_of
 from agentvault.operations.planning import PLAN
 from agentvault.operations.registry import Doc, Spelling, operation
 from agentvault.operations.stores import open_library, plan_vault
@@ -22,7 +23,7 @@ from agentvault.plans.contract import PHASE, SCHEMA_VERSION, STEP
 from agentvault.plans.migration import is_legacy, split_step
 from agentvault.plans.plan import Plan
 from agentvault.plans.renumbering import renumber_one
-from agentvault.plans.traversal import ObsidianUnavailable, ResolverName, obsidian_command
+from agentvault.plans.traversal import ObsidianUnavailable, obsidian_command
 from agentvault.plans.validation import Checker, Finding, Target
 from agentvault.plans.writing import changing_plan
 
@@ -48,12 +49,6 @@ class Validation(Struct, frozen=True, kw_only=True):
     warnings: int
     findings: list[Finding]
     fixed: list[str]
-
-
-class VaultSettings(Struct, frozen=True, kw_only=True):
-    resolver: str
-    vault_schema_version: int
-    trusted: bool
 
 
 def set_up_project(ctx: Context, given: ProjectRoot, *, trust: bool) -> ProjectInitialized:
@@ -82,7 +77,7 @@ def set_up_project(ctx: Context, given: ProjectRoot, *, trust: bool) -> ProjectI
             settings.change_settings(vault, resolver=resolver, vault_schema_version=SCHEMA_VERSION)
     if trust or is_new:
         settings.set_trust(ctx, vault, True)
-    now = _settings(ctx, vault)
+    now = settings_of(ctx, vault)
     return ProjectInitialized(
         vault=str(vault.root),
         changed=sorted([*changed, *change.draft.changed]),
@@ -204,7 +199,7 @@ def migrate_step_notes(
     phase: Annotated[str | None, Doc("Only this phase's steps", metavar="NUMBER", plain=True)] = None,
     step: Annotated[str | None, Doc("Only this step", plain=True)] = None,
 ) -> Refreshed:
-    """Split old, long step notes into a short one and its companions. Repeating it changes nothing."""
+    """Split old, long step notes into a short one and its companions."""
     with open_library(ctx) as library, changing_plan(ctx, plan_vault(library), "migration") as change:
         plan = change.plan
         steps = (
@@ -221,54 +216,10 @@ def migrate_step_notes(
         scaffold.write_graph_summary(change, graph)
     if (
         not any(is_legacy(each.note) for each in plan.of(STEP))
-        and _settings(ctx, plan.vault).vault_schema_version < SCHEMA_VERSION
+        and settings_of(ctx, plan.vault).vault_schema_version < SCHEMA_VERSION
     ):
         with changing(plan.vault, "migration", ctx):
             settings.change_settings(plan.vault, vault_schema_version=SCHEMA_VERSION)
     return Refreshed(
         changed=change.draft.changed, symbols=graph.symbols, migrated=[each.label for each in legacy]
     )
-
-
-def _settings(ctx: Context, vault: Vault) -> VaultSettings:
-    stored = settings.read_settings(vault)
-    return VaultSettings(
-        resolver=str(stored.get("resolver", "filesystem")),
-        vault_schema_version=stored.get("vault_schema_version", 0),
-        trusted=settings.is_trusted(ctx, ctx.config(), vault),
-    )
-
-
-@operation(
-    command="plan config",
-    tool="vault_config",
-    toolsets=PLAN,
-    writes=True,
-    examples=("plan config --resolver obsidian",),
-)
-def config(
-    ctx: Context,
-    *,
-    resolver: Annotated[
-        ResolverName | None, Doc("How `traverse` follows links; leave it out to read")
-    ] = None,
-) -> VaultSettings:
-    """Show or change the project vault's settings."""
-    with open_library(ctx) as library:
-        vault = plan_vault(library)
-    if resolver:
-        with changing(vault, "config", ctx):
-            settings.change_settings(vault, resolver=resolver)
-    return _settings(ctx, vault)
-
-
-@operation(command="trust", writes=True, examples=("trust", "trust --remove"))
-def trust(ctx: Context, *, remove: Annotated[bool, Doc("Stop trusting it")] = False) -> VaultSettings:
-    """Allow this project's vault, which came with a clone, to be put before agents unasked.
-
-    It can be searched and read either way.
-    """
-    with open_library(ctx) as library:
-        vault = plan_vault(library)
-    settings.set_trust(ctx, vault, not remove)
-    return _settings(ctx, vault)

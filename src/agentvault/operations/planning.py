@@ -38,6 +38,7 @@ _TAKES = {
     "bug": ("bug_id", "step", "session", "phase", "severity", "category", "agent"),
     "decision": ("decision_id", "phase", "step", "session", "bug", "supersedes", "agent"),
 }
+_SAME_AS = {"step": ("phase_number", "phase"), "session": ("related_step", "step")}
 
 
 class Written(Struct, frozen=True, kw_only=True):
@@ -99,9 +100,8 @@ def _create(library: Library, change: Change, type: str, content: Content, given
 
 
 def _spelling(type: str, help: str, *positional: str) -> Spelling:
-    options = [
-        name for name in (*_TAKES[type], *_CONTENT) if name not in {each.rstrip("?") for each in positional}
-    ]
+    taken = {each.rstrip("?") for each in positional} | {_SAME_AS.get(type, ("", ""))[1]}
+    options = [name for name in (*_TAKES[type], *_CONTENT) if name not in taken]
     return Spelling(f"plan create-{type}", help, {"type": type}, positional, tuple(options))
 
 
@@ -130,7 +130,7 @@ def create(
     type: Annotated[
         Literal["phase", "step", "session", "bug", "decision"], Doc("What to create", plain=True)
     ],
-    title: Annotated[str | None, Doc("One line; optional for a session")] = None,
+    title: Annotated[str | None, Doc("One line")] = None,
     *,
     body: Annotated[
         str | None,
@@ -174,6 +174,8 @@ def create(
     }
     if stray := [name for name in given if name not in _TAKES[type]]:
         raise InvalidInput(f"A {type} takes no `{stray[0]}`. It takes: {', '.join(_TAKES[type])}.")
+    if len({given[name] for name in _SAME_AS.get(type, ()) if name in given}) > 1:
+        raise InvalidInput(f"For a {type}, `{'` and `'.join(_SAME_AS[type])}` mean the same. Give one.")
     text = checked_body(body_from(ctx, body, body_file) or "")
     with (
         open_library(ctx) as library,

@@ -16,9 +16,10 @@ from agentvault.history.sessions import describe
 from agentvault.history.transcript import transcript
 from agentvault.history.transfer import MARKDOWN_OPENING, import_file, is_export, write_export
 from agentvault.operations.intake import Ingested, ingested
-from agentvault.operations.options import Project, Since, Source, Until, Yes, make_filter
+from agentvault.operations.keeping_up import take_in
+from agentvault.operations.options import Client, Project, Since, Until, Yes, make_filter
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import library_beside, open_history, take_in
+from agentvault.operations.stores import library_beside, open_history
 from agentvault.tasks.agents import visiting
 from agentvault.tasks.context_vault import Importer, Taken, is_database
 from agentvault.tasks.events import wake
@@ -38,6 +39,7 @@ class Imported(Ingested, frozen=True, kw_only=True):
 
 @operation(
     command="export",
+    on_history=True,
     writes=True,
     examples=("export backup.json", "export report.md --format markdown --project my-saas-app"),
 )
@@ -49,7 +51,7 @@ def export(
         Literal["json", "markdown"] | None, Doc("By default markdown for a .md file, else json")
     ] = None,
     project: Project = None,
-    source: Source = None,
+    source: Client = None,
     since: Since = None,
     until: Until = None,
     force: Annotated[bool, Doc("Replace a file that is not an earlier export")] = False,

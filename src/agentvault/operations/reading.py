@@ -13,8 +13,9 @@ from agentvault.history.sessions import Session, describe
 from agentvault.history.turns import Turn, read_page
 from agentvault.notes.library import Address, Library
 from agentvault.notes.note import Summary
+from agentvault.operations.keeping_up import catch_up
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import catch_up, library_beside, open_history
+from agentvault.operations.stores import library_beside, open_history
 from agentvault.recall.staleness import Staleness
 
 _SESSION_CHARS = 6000

@@ -13,15 +13,10 @@ from agentvault.core.errors import Busy
 from agentvault.history.catalogue import Catalogue
 from agentvault.history.ingest import ingest
 from agentvault.operations.entities import Namespace, Origin
+from agentvault.operations.keeping_up import followed_roots
 from agentvault.operations.options import limit_of
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import (
-    followed_roots,
-    index_folder,
-    library_beside,
-    open_history,
-    recovering,
-)
+from agentvault.operations.stores import index_folder, library_beside, open_history, recovering
 from agentvault.recall import cues, noted, recent
 from agentvault.recall.briefing import Briefing, choose
 from agentvault.recall.told import Cue, Injection, Kind, Told, injections

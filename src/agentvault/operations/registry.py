@@ -117,6 +117,7 @@ class Operation(Generic[P, R]):
     destroys: bool
     waits: bool  # It may block for long, so other calls must not queue behind it.
     local: bool  # It asks questions, shows progress or reads the environment, so no daemon runs it.
+    on_history: bool  # It is about history alone, which a named vault shuts out.
     examples: tuple[str, ...]
     spellings: tuple[Spelling, ...]
 
@@ -144,6 +145,11 @@ class Operation(Generic[P, R]):
 
     def call(self, ctx: Context, arguments: Mapping[str, object]) -> R:
         """Run with arguments from outside."""
+        if self.on_history and ctx.vault:
+            raise InvalidInput(
+                f"`{self.name}` is about history, and a vault is named. "
+                "Leave out --vault, or unset AGENT_VAULT."
+            )
         known = {parameter.name: parameter for parameter in self.parameters}
         if unknown := sorted(arguments.keys() - known.keys()):
             raise InvalidInput(f"There is no argument {unknown[0]!r}. Use: {', '.join(known) or 'none'}.")
@@ -169,10 +175,11 @@ def operation(
     destroys: bool = False,
     waits: bool = False,
     local: bool = False,
+    on_history: bool = False,
     examples: tuple[str, ...] = (),
     spellings: tuple[Spelling, ...] = (),
 ) -> Callable[[Callable[Concatenate[Context, P], R]], Operation[P, R]]:
     """Declare an operation. Each parameter after the context is `Annotated[type, Doc(...)]`."""
     return lambda function: Operation(
-        function, command, tool, toolsets, writes, destroys, waits, local, examples, spellings
+        function, command, tool, toolsets, writes, destroys, waits, local, on_history, examples, spellings
     )

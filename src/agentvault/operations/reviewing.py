@@ -12,9 +12,10 @@ from agentvault.core.errors import InvalidInput, NotFound, VaultError
 from agentvault.core.projects import Place
 from agentvault.history.catalogue import Catalogue
 from agentvault.operations.capturing import capture_about
+from agentvault.operations.keeping_up import catch_up
 from agentvault.operations.options import Body, Project, limit_of, make_filter
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import catch_up, open_history
+from agentvault.operations.stores import open_history
 from agentvault.recall import candidates
 from agentvault.recall.candidates import Candidate, Kind
 from agentvault.tasks.state import open_state
@@ -74,6 +75,7 @@ def _one(waiting: Sequence[candidates.Found], id: str) -> candidates.Found:
 
 @operation(
     command="review",
+    on_history=True,
     writes=True,
     local=True,
     examples=(

@@ -19,8 +19,9 @@ from agentvault.history.sessions import origin, plural
 from agentvault.history.store import COLLECTION, History
 from agentvault.notes.entries import Entry
 from agentvault.notes.library import IN_PROJECTS, Library
+from agentvault.operations.keeping_up import catch_up
 from agentvault.operations.matches import NOTES, Matches, NoteMatch, SessionMatch
-from agentvault.operations.stores import catch_up, library_beside
+from agentvault.operations.stores import library_beside
 from agentvault.recall.staleness import Staleness
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.errors import ModelUnavailable
@@ -67,7 +68,7 @@ def ready_model(library: Library, notices: list[str]) -> "Model | None":
         return None
     waiting = awaited(index, files)
     if 0 < waiting <= _FEW_AWAITED:
-        with suppress(Busy):
+        with suppress(Busy, OSError):
             embed_awaited(index, files, deadline=time.monotonic() + _EMBED_SECONDS)
         index.hold_still()
         waiting = awaited(index, files)

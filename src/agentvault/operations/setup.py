@@ -12,10 +12,11 @@ from agentvault.core.obsidian import find_obsidian
 from agentvault.notes.scaffold import scaffold
 from agentvault.notes.writer import changing
 from agentvault.operations.intake import Ingested, ingested
+from agentvault.operations.keeping_up import clients_with_history, follow_everything
 from agentvault.operations.options import Yes
 from agentvault.operations.plan_upkeep import ProjectInitialized, set_up_project
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.stores import clients_with_history, follow_everything, open_history, open_library
+from agentvault.operations.stores import open_history, open_library
 from agentvault.operations.wiring import Wired, setups, wire
 
 

@@ -114,11 +114,13 @@ def wait(ctx: Context, *, timeout: Annotated[int, Doc("Seconds", bounds=(0, 3600
 
 @operation(command="checkpoint list", examples=("checkpoint list --all",))
 def checkpoint_list(
-    ctx: Context, *, all: Annotated[bool, Doc("Include those that are answered")] = False
+    ctx: Context,
+    *,
+    include_answered: Annotated[bool, Doc("Include those that are answered", flag="--all")] = False,
 ) -> Checkpoints:
     """List what this project's workers have asked or reported, oldest first."""
     with visiting(ctx) as visit:
-        found = checkpoints.listed(visit, answered=all)
+        found = checkpoints.listed(visit, answered=include_answered)
         return Checkpoints([each for each in found if each.sensitivity != SECRET])
 
 

@@ -1,5 +1,6 @@
 """What only the viewer asks for. These are neither commands nor tools."""
 
+import itertools
 import os
 import re
 from collections import Counter
@@ -19,12 +20,17 @@ from agentvault.history.sessions import Origin, Session, describe, origin
 from agentvault.notes.library import Address, Library
 from agentvault.notes.note import Summary
 from agentvault.notes.revisions import Revisions
+from agentvault.notes.vaults import current_plan_vault
+from agentvault.operations.keeping_up import catch_up
 from agentvault.operations.matches import NoteMatch
+from agentvault.operations.options import make_filter
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.searcher import Searcher
-from agentvault.operations.stores import catch_up, library_beside, open_history, open_library
+from agentvault.operations.searcher import Searcher, Wanted
+from agentvault.operations.stores import library_beside, open_history, open_library
+from agentvault.plans.contract import COMPANIONS
 from agentvault.search.analysis import terms
 from agentvault.search.index import AMONG, as_json
+from agentvault.tasks.entities import WORK
 from agentvault.tasks.state import open_state
 
 Text = Annotated[str, Doc("")]
@@ -58,6 +64,7 @@ class SessionHead(Struct, frozen=True):
 class Surroundings(Struct, frozen=True, kw_only=True):
     notes: dict[str, Summary]  # The nearest, by ref.
     edges: list[tuple[str, str]]
+    titles: dict[str, str]  # Of all that are linked with it, by ref.
     left_out: int
     links: dict[str, str]  # Each target as written, with the ref that it leads to.
 
@@ -81,9 +88,15 @@ def projects(ctx: Context) -> list[ProjectCard]:
         FROM projects WHERE id IN (SELECT project FROM checkpoints UNION SELECT project FROM agents)"""
         waiting = {Place(root, remote): count for root, remote, count in state.run(asked)}
     here = locate(str(ctx.cwd), ctx.machine.home)
+    if ctx.vault:
+        plans = filter(None, [current_plan_vault(ctx)])
+        return [
+            ProjectCard(name=each.root.parent.name, folder=None, sessions=0, last=None, questions=0)
+            for each in plans
+        ]
     with open_history(ctx) as history:
         library = library_beside(history)
-        catch_up(None if ctx.vault else history, library)
+        catch_up(history, library)
         more = [*library.places(), *waiting, *[here] * bool(checkout_of(str(ctx.cwd), ctx.machine.home))]
         catalogue, query = (
             Catalogue(history, more),
@@ -91,7 +104,7 @@ def projects(ctx: Context) -> list[ProjectCard]:
         )
         stored = {Place(root, remote): rest for root, remote, *rest in history.index.rows(query)}
         cards = []
-        for project in () if ctx.vault else dict.fromkeys(catalogue.projects.values()):
+        for project in dict.fromkeys(catalogue.projects.values()):
             own = [stored[place] for place in project.places if place in stored]
             cards.append(
                 ProjectCard(
@@ -118,23 +131,32 @@ def activity(ctx: Context) -> dict[tuple[str, str], int]:
     return Counter((day, source) for _, day, source in days)
 
 
+def _stands_alone(note: NoteMatch) -> bool:
+    if note.ref.startswith("project:"):
+        return note.type in ("bug", "decision") or (note.id is not None and note.path.startswith("06_"))
+    return note.type not in WORK
+
+
 @operation()
-def latest_notes(ctx: Context, limit: Number, project: Text = "") -> list[NoteMatch]:
+def latest_notes(
+    ctx: Context, limit: Number, project: Text = "", since: Text = "", all: Annotated[bool, Doc("")] = False
+) -> list[NoteMatch]:
+    """Unless `all`, not todos, nor the pages and steps that make up a plan."""
     with open_history(ctx) as history:
         searcher = Searcher(history, notes_only=True)
-        within = as_json(searcher.notes_of(searcher.catalogue.projects_named(project))) if project else None
-        query = f"""SELECT document FROM notes WHERE {searcher.library.visible}
-        AND type NOT IN ('task', 'mission')
-        AND (?1 IS NULL OR document IN (SELECT value FROM json_each(?1))) AND path NOT GLOB '0[0125]_*/*'
-        AND NOT (path GLOB '06_*/*' AND id IS NULL)
-        ORDER BY time DESC LIMIT ?2"""
-        return [searcher.note_match(document) for (document,) in history.index.rows(query, within, limit)]
+        library, wanted = searcher.library, make_filter(history, project, since=since)
+        found = sorted(library.standings(searcher.notes(Wanted(wanted))), key=lambda each: -each[3])
+        recent = (
+            searcher.note_match(document) for document, *_, time in found if time >= (wanted.since or 0)
+        )
+        telling = (each for each in recent if all or _stands_alone(each))
+        return list(itertools.islice(telling, limit))
 
 
 @operation()
 def completed(ctx: Context, query: Text) -> str:
     """The query with its last word finished, if that is only the start of a word that is stored."""
-    last = re.search(r"(?<![^\s\"])[^\W\d_]+\Z", query[-100:])
+    last = re.search(r"(?<![^\s\"])[^\W_]+\Z", query[-100:])
     if not last or len(last[0]) < _SHORTEST_PREFIX or len(stems := terms(last[0])) != 1:
         return query
     with open_history(ctx) as history:
@@ -166,6 +188,12 @@ def conversation(ctx: Context, session: Text, start: Number, end: Number) -> Con
         return Conversation(ref=ref(name), items=items, start=start, end=end, total=total)
 
 
+def _name(note: Summary) -> str:
+    """A step's companions all have the same few titles."""
+    folder = note.path.rpartition("/")[0].rpartition("/")[2]
+    return f"{note.title} ({folder})" if note.title in COMPANIONS and "/Steps/" in note.path else note.title
+
+
 def _links(library: Library, address: Address) -> dict[str, str]:
     return {target: found.path for target, _, found in library.outgoing(address) if found.path}
 
@@ -190,6 +218,7 @@ def surroundings(ctx: Context, note: Text) -> Surroundings:
         return Surroundings(
             notes={each.ref: each for each in near.values()},
             edges=sorted(edges),
+            titles={each.summary.ref: _name(each.summary) for each in entries.values()},
             left_out=len(documents) - len(near),
             links={target: vault.ref(path) for target, path in links.items()},
         )

@@ -19,7 +19,9 @@ from agentvault.operations.registry import Doc, operation
 
 FILES = ("workflows", "skill")  # The parts that are whole files of ours, and many.
 
-Clients = Annotated[Sequence[str], Doc("Only this client, even if it is not detected", metavar="NAME")]
+Clients = Annotated[
+    Sequence[str], Doc("Only this client, even if it is not detected", metavar="NAME", flag="--client")
+]
 DryRun = Annotated[bool, Doc("Show what would change, and change nothing")]
 
 
@@ -108,7 +110,7 @@ def wire(ctx: Context, setup: Setup, names: Sequence[str], *, ask: bool, dry_run
 def install(
     ctx: Context,
     *,
-    client: Clients = (),
+    clients: Clients = (),
     global_: Annotated[bool, Doc("For all your projects, without questions", flag="--global")] = False,
     cwd: Annotated[bool, Doc("For this project only")] = False,
     dry_run: DryRun = False,
@@ -127,14 +129,14 @@ def install(
     user, project = setups(ctx)
     if cwd and project.project == ctx.machine.home:
         raise InvalidInput("This is your home folder, not a project. Use --global, or go to a project.")
-    return wire(ctx, project if cwd else user, client, ask=ask, dry_run=dry_run)
+    return wire(ctx, project if cwd else user, clients, ask=ask, dry_run=dry_run)
 
 
 @operation(command="uninstall", local=True, writes=True, examples=("uninstall", "uninstall --client codex"))
 def uninstall(
     ctx: Context,
     *,
-    client: Clients = (),
+    clients: Clients = (),
     global_: Annotated[bool, Doc("Only what was installed for all projects", flag="--global")] = False,
     cwd: Annotated[bool, Doc("Only what was installed for this project")] = False,
     dry_run: DryRun = False,
@@ -145,7 +147,7 @@ def uninstall(
     scopes = [user] * (global_ or not cwd) + [project] * (
         (cwd or not global_) and project.project != ctx.machine.home
     )
-    targets = [(each, setup) for setup in scopes for each in _named(client) or CLIENTS.values()]
+    targets = [(each, setup) for setup in scopes for each in _named(clients) or CLIENTS.values()]
     planned = [change for target in targets for change in Installer().run(*target, remove=True)]
     titles = dict.fromkeys(
         CLIENTS[each.client].title for each in planned if each.action in ("update", "remove")

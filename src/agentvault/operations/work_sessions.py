@@ -83,7 +83,7 @@ def _read_plan(ctx: Context) -> Plan:
 
 @operation(command="plan status", tool="vault_plan_status", toolsets=PLAN, examples=("plan status",))
 def plan_status(ctx: Context) -> PlanStatus:
-    """Show the project's phases and steps as a tree, with the current session and open bugs."""
+    """Show phases and steps as a tree, with the current session and open bugs."""
     plan = _read_plan(ctx)
     now, phases = progress.current(plan), []
     for phase in plan.of(PHASE):

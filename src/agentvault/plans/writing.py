@@ -12,8 +12,10 @@ from agentvault.notes.editing import refuse_secrets, save, without_local_paths
 from agentvault.notes.vaults import Vault
 from agentvault.notes.writer import Draft, changing, timestamp
 from agentvault.plans.blocks import add_to_block, read_blocks
+from agentvault.plans.contract import SCHEMA_VERSION
 from agentvault.plans.derived import update_derived
 from agentvault.plans.plan import Item, Plan
+from agentvault.plans.settings import read_settings
 
 
 def today() -> str:
@@ -61,6 +63,8 @@ def changing_plan(
     ctx: Context, vault: Vault, action: str, groups: Collection[str] | None = None
 ) -> Iterator[Change]:
     """`groups` narrows what is derived afterwards."""
+    if read_settings(vault).get("vault_schema_version", 0) > SCHEMA_VERSION:
+        raise InvalidInput(f"{vault.root} was written by a newer program. Upgrade Agent Vault to change it.")
     with changing(vault, action, ctx) as draft:
         change = Change(ctx, ctx.config(), Plan(vault, draft), draft)
         yield change

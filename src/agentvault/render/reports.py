@@ -23,7 +23,8 @@ def _problems(problems: Sequence[Problem], total: int, most: int, style: Style) 
 
 
 def _pending(count: int) -> list[str]:
-    return [f"{plural(count, 'vector')} to make for search by meaning: run `agentvault embed`."] * bool(count)
+    who = "The daemon makes them, or run `agentvault embed`."
+    return [f"{plural(count, 'vector')} to go for search by meaning. {who}"] * bool(count)
 
 
 def status(result: Status, style: Style) -> list[str]:

@@ -14,6 +14,7 @@ _UNSPACED = (
 )
 UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+_MARK_ROW = re.compile(r"([^\w\s\x00-\x7f]{30})(?=[^\w\s\x00-\x7f])")
 _MAX_TERM_BYTES = 65  # A SHA-256 in hex still fits.
 _ASCII = bytes(range(128))
 _SPACING_MATTERS = re.compile("[^\u2010-\u2027\u2190-\u21ff\u2500-\u27bf]")
@@ -36,11 +37,16 @@ def analyzer() -> TextAnalyzer:
     return builder.filter(Filter.stemmer("english")).build()
 
 
+def normalised(text: str) -> str:
+    # Python sorts a row of combining marks in quadratic time, so a row longer than any language has is cut.
+    return unicodedata.normalize("NFKC", _MARK_ROW.sub(r"\1 ", text))
+
+
 def spaced(text: str) -> str:
     """The text in one Unicode form, with spaces between the characters of scripts that have none."""
     if text.isascii():
         return text
-    return UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", unicodedata.normalize("NFKC", text))
+    return UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", normalised(text))
 
 
 def split_humps(text: str) -> str:

@@ -11,7 +11,7 @@ from agentvault.search.passages import Passage
 if TYPE_CHECKING:
     from agentvault.search.model import Model, Vectors
 
-_BATCH = {"quick": 256, "deep": 32}
+_BATCH = {"quick": 512, "deep": 32}
 _HURRIED_BATCH = {"quick": 128, "deep": 8}
 
 

@@ -24,13 +24,14 @@ from agentvault.core.locks import locked
 from agentvault.search.errors import IndexDamaged
 from agentvault.search.keywords import Keywords, any_of, between
 from agentvault.search.passages import Passage
-from agentvault.search.vectors import AWAITED, VectorFile
+from agentvault.search.vectors import AWAITED, VectorFiles
 
 # Raise this when passages, terms or vectors come out differently. A change of schema is noticed by itself.
-VERSION = 2
+VERSION = 3
 TRACES = "traces"  # A folder for files that may quote documents, and so go with any purge.
 LOCK_WAIT = 900.0
 AMONG = "(SELECT value FROM json_each(?))"
+_UNWRITABLE = (apsw.FullError, apsw.IOError, apsw.ReadOnlyError)
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -80,6 +81,21 @@ def _connect(folder: Path) -> apsw.Connection:
     return database
 
 
+def _connect_at_least_to_read(folder: Path) -> apsw.Connection:
+    """A reader needs a shared-memory file, which a full or read-only disk refuses."""
+    try:
+        database = _connect(folder)
+        database.pragma("schema_version")
+    except (apsw.CantOpenError, *_UNWRITABLE):
+        log = folder / "catalogue.db-wal"
+        if log.exists() and log.stat().st_size:
+            raise
+        address = f"{(folder / 'catalogue.db').absolute().as_uri()}?immutable=1"
+        database = apsw.Connection(address, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+        database.pragma("temp_store", "memory")
+    return database
+
+
 def _create(folder: Path, schemas: Mapping[str, str], version: bytes) -> None:
     _delete(folder)
     make_private_folder(folder / "keywords")
@@ -123,7 +139,7 @@ def open_index(folder: Path, schemas: Mapping[str, str]) -> Iterator["Index"]:
         if "no such table" in str(error):
             raise IndexDamaged(str(error)) from error
         raise
-    except (apsw.FullError, apsw.IOError, apsw.ReadOnlyError) as error:
+    except _UNWRITABLE as error:
         raise OSError(f"The index in {folder} could not be written: {error}") from error
     except apsw.BusyError as error:
         raise Busy(f"Another program holds the index in {folder}. Close it and try again.") from error
@@ -132,18 +148,20 @@ def open_index(folder: Path, schemas: Mapping[str, str]) -> Iterator["Index"]:
 class Index:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._generation = generation(folder)
+        self.generation = generation(folder)
         self.keywords = Keywords(folder / "keywords")
-        self.db = _connect(folder)
-        self.vectors = {space: VectorFile(folder / f"{space}.vectors") for space in ("quick", "deep")}
+        self.db = _connect_at_least_to_read(folder)
+        self.vectors = {space: VectorFiles(folder, space) for space in ("quick", "deep")}
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         return self.db.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, *parameters: Any) -> Any:
         """The first column of the first row, or None."""
-        rows = self.rows(sql, *parameters)
-        return rows[0][0] if rows else None
+        cursor = self.db.execute(sql, parameters)
+        row = next(cursor, None)
+        cursor.close()
+        return row and row[0]
 
     def meta(self, name: str) -> Any:
         return self.value("SELECT value FROM meta WHERE name = ?", name)
@@ -171,12 +189,16 @@ class Index:
         """The write lock and a catalogue transaction, for changes that leave the passages alone."""
         self._let_go()
         with locked(_lock_path(self.folder), wait, on_wait):
-            if generation(self.folder) != self._generation:
+            if generation(self.folder) != self.generation:
                 raise IndexDamaged("")  # Rebuilt while we waited. The caller opens it again.
-            self.db.execute("BEGIN IMMEDIATE")
             try:
+                if self.db.readonly("main"):
+                    raise apsw.ReadOnlyError("it could only be opened for reading")
+                self.db.execute("BEGIN IMMEDIATE")
                 yield
                 self.db.execute("COMMIT")
+            except _UNWRITABLE as error:
+                raise OSError(f"The index in {self.folder} could not be written: {error}") from error
             finally:
                 if self.db.in_transaction:
                     self.db.execute("ROLLBACK")

@@ -1,5 +1,10 @@
 """The Tantivy index. It also stores each passage, for excerpts and for embedding."""
 
+import os
+import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -45,6 +50,8 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
+        if "io::Error" in str(error):  # All that an indexing thread says of a full disk.
+            raise OSError("The keyword index could not be written") from error
         if "os error" in str(error) and "No such file" not in str(error):
             raise OSError(f"The keyword index could not be used: {error}") from error
         raise IndexDamaged(str(error)) from error
@@ -65,10 +72,18 @@ class Snapshot:
         with _translated():
             return min(self.size, self._searcher.doc_freq("body", term))
 
-    def completion(self, prefix: str) -> str | None:
-        """The most frequent term that starts so."""
+    def completion(self, start: str) -> str | None:
+        """A frequent word that starts so. The index has stems, so the word is taken from a passage."""
         with _translated():
-            return next((term for term, _ in self._searcher.terms_with_prefix("body", prefix, limit=1)), None)
+            stems = [term for term, _ in self._searcher.terms_with_prefix("body", start, limit=2)]
+        for stem in (*stems, *(start[:end] for end in range(len(start) - 1, max(3, len(start) - 6), -1))):
+            for _, address in self.top(Query.term_query(schema(), "body", stem), 3):
+                words = re.findall(
+                    rf"(?<![^\W_]){re.escape(start)}[^\W_]*", self.passage(address).text.lower()
+                )
+                if word := next((word for word in words if analyzer().analyze(word) == [stem]), None):
+                    return str(word)
+        return None
 
     def top(self, query: Query, limit: int) -> list[tuple[float, DocAddress]]:
         with _translated():
@@ -103,11 +118,25 @@ class Snapshot:
 
 class Keywords:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self._folder = folder
+        self._is_read_only = not create and folder.is_dir() and not os.access(folder, os.W_OK)
+        if self._is_read_only:
+            folder = self._mirror()
         with _translated():
             self._index = tantivy.Index(schema(), str(folder)) if create else tantivy.Index.open(str(folder))
             self._index.config_reader("manual")
         self._index.register_tokenizer(_ANALYZER, analyzer())
         self._open_writer: tantivy.IndexWriter | None = None
+
+    def _mirror(self) -> Path:
+        """Even to read, Tantivy opens a lock file for writing. So it gets a folder of links."""
+        mirror = Path(tempfile.mkdtemp(prefix="agentvault-"))
+        weakref.finalize(self, shutil.rmtree, mirror, ignore_errors=True)
+        shutil.copyfile(self._folder / "meta.json", mirror / "meta.json")  # A writer may replace it.
+        for path in self._folder.iterdir():
+            if path.suffix not in (".lock", ".json"):
+                (mirror / path.name).symlink_to(path.absolute())
+        return mirror
 
     def snapshot(self) -> Snapshot:
         with _translated():
@@ -116,6 +145,8 @@ class Keywords:
 
     @property
     def _writer(self) -> tantivy.IndexWriter:
+        if self._is_read_only:
+            raise OSError(f"{self._folder} is read-only")
         if self._open_writer is None:
             self._open_writer = self._index.writer(_WRITER_HEAP, 1)
         return self._open_writer

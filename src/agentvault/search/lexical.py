@@ -13,6 +13,7 @@ from agentvault.search.scope import Scope
 
 _CANDIDATES = 400
 _LITERAL_CANDIDATES = 200
+_COUNTED_PASSAGES, _MANY = 50_000, 200
 _LEAD_WEIGHT = 0.2
 _PAIR_WEIGHT = 0.2
 _PAIR_GAP = 3
@@ -49,6 +50,7 @@ def _where(query: Query, conditions: Sequence[Query]) -> Query:
 class Lexical:
     def __init__(self, snapshot: Snapshot, query: ParsedQuery, scope: Scope) -> None:
         self._snapshot, self._query = snapshot, query
+        self._seen: set[int] = set()
         self._conditions = [_words(tuple(terms(phrase))) for phrase in query.phrases]
         if scope.documents is not None:
             self._conditions.append(any_of("document", scope.documents))
@@ -90,10 +92,13 @@ class Lexical:
         columns = (self._snapshot.values(field, addresses) for field in ("document", "passage"))
         for (score, _), document, passage in zip(hits, *columns, strict=True):
             best.setdefault(document, Found(score / self._total, passage))
+        self._seen |= best.keys()
         return best
 
     def count(self) -> int:
-        """How many documents have a word of the query. Past a few hundred, this is an estimate."""
+        """How many documents have a word of the query. Past a few hundred, this is an estimate or a floor."""
+        if self._snapshot.size > _COUNTED_PASSAGES and len(self._seen) > _MANY:
+            return len(self._seen)  # Counting would cost a third of the search, and tell nobody anything.
         return self._snapshot.count_documents(
             _where(_either(map(_words, self._query.units)), self._conditions)
         )

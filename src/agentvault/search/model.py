@@ -80,20 +80,28 @@ class Model:
         )
         return [np.array(each.ids or [0], np.int64) for each in encoded]
 
+    @cached_property
+    def _widened(self) -> tuple[Vectors, Vectors]:
+        """The rows that have been needed so far, with their lengths. Half precision is slow to work in."""
+        return np.zeros(self._table.shape, np.float32), np.zeros(len(self._table), np.float32)
+
+    def _rows_for(self, tokens: Tokens) -> tuple[Vectors, Vectors]:
+        rows, lengths = self._widened
+        if len(new := np.unique(tokens[lengths[tokens] == 0])):
+            rows[new] = self._table[new]
+            lengths[new] = np.maximum(np.linalg.norm(rows[new], axis=1), 1e-9)
+        return rows, lengths
+
     def quick(self, texts: Sequence[Tokens]) -> Vectors:
-        counted = [np.unique(tokens, return_counts=True) for tokens in texts]
-        vocabulary = np.unique(np.concatenate([ids for ids, _ in counted]))
-        weights = np.zeros((len(texts), len(vocabulary)), np.float32)
-        for row, (ids, counts) in enumerate(counted):
-            weights[row, np.searchsorted(vocabulary, ids)] = np.sqrt(counts)
-        return unit(weights @ self._table[vocabulary].astype(np.float32))
+        rows, _ = self._rows_for(np.concatenate(texts))
+        counted = (np.unique(tokens, return_counts=True) for tokens in texts)
+        return unit(np.array([np.sqrt(counts, dtype=np.float32) @ rows[ids] for ids, counts in counted]))
 
     def echoes(self, query: Tokens, texts: Sequence[Tokens]) -> Vectors:
         """For each text and each token of the query, the cosine with the text's most similar token."""
         vocabulary, places = np.unique(np.concatenate(texts), return_inverse=True)
-        similar = (
-            unit(self._table[vocabulary].astype(np.float32)) @ unit(self._table[query].astype(np.float32)).T
-        )
+        rows, lengths = self._rows_for(np.concatenate([vocabulary, query]))
+        similar = rows[vocabulary] @ unit(rows[query]).T / lengths[vocabulary, None]
         starts = np.cumsum([0, *map(len, texts[:-1])])
         return np.asarray(np.maximum.reduceat(similar[places], starts), np.float32)
 

@@ -1,20 +1,19 @@
 """Reading a query. It is plain words: only double quotes mean anything, so no input is a syntax error."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
 
 from agentvault.core.errors import InvalidInput
-from agentvault.search.analysis import UNSPACED_RUN, split_humps, terms
+from agentvault.search.analysis import UNSPACED_RUN, normalised, split_humps, terms
 from agentvault.search.timephrases import Period, find_period
 
 MAX_QUERY_CHARS = 10_000
 _MAX_TERMS = 64
 _MAX_LITERALS = 8
-_QUOTED = re.compile(r'["“„]([^"“”„]*\w[^"“”„]*)["”“]')
+_QUOTED = re.compile(r'["“„](?=[^"“”„]*?\w)([^"“”„]*+)["”“]')
 _WORD = re.compile(r"[^\W_]+")
 _POSSESSIVE = re.compile(r"['’]s\Z")
 _PLAIN = re.compile(r"[^\W_]+(?:-[^\W\d_]+)*")
@@ -48,7 +47,7 @@ def asking_words() -> frozenset[Words]:
 
 def folded(text: str) -> str:
     """The form in which a literal and a text are compared."""
-    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
+    return " ".join(normalised(text).replace("’", "'").casefold().split())
 
 
 def spelled_in(literal: str, text: str) -> bool:
@@ -92,7 +91,7 @@ def parse_query(text: str, now: float) -> ParsedQuery:
         raise InvalidInput(
             f"The query has {len(text):,} characters; the limit is {MAX_QUERY_CHARS:,}. Shorten it."
         )
-    chunks = unicodedata.normalize("NFKC", text).split()
+    chunks = normalised(text).split()
     # Marks that belong to a word, as Thai and Hindi vowels do, are not \w.
     words = [word for chunk in chunks for word in (_WORD.findall(chunk) if chunk.isascii() else [chunk])]
     content = [word for word in words if word.lower() not in stop_words()] or words

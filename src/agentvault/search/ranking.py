@@ -5,6 +5,7 @@ whose passages are then read and compared with the query word by word.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -33,7 +34,7 @@ WEIGHTS = {
 _SCALE = 16.0  # About what a very good match adds up to.
 _KEYWORD_SIGNALS = ("exact", "curated", "semi")
 _APPEAL = {"exact": 4.0, "deep": 0.5, "curated": 0.1}  # How much a signal speaks for showing its passage.
-_BY_MEANING = 50
+_BY_KEYWORD, _BY_MEANING = 120, 50  # Documents that are looked at more closely.
 _SHORTLIST = 20
 # A match is strong if one of these is reached.
 _STRONG_COVERAGE = 0.6
@@ -72,11 +73,11 @@ class _Candidate:
             self.signals[signal], self.passages[signal] = found.score, found.passage
 
     def score(self, signals: Collection[str] = WEIGHTS) -> float:
-        values = dict(self.signals)
+        values = self.signals
+        total = sum([WEIGHTS[signal] * value for signal, value in values.items() if signal in signals])
         # Commands and edits mostly repeat the talk about them, so the lesser of the two counts for less.
-        lesser = min(("curated", "semi"), key=lambda signal: values.get(signal, 0))
-        values[lesser] = values.get(lesser, 0) * 0.6
-        return self.lift * sum(WEIGHTS[signal] * values.get(signal, 0) for signal in signals) / _SCALE
+        lesser = "curated" if values.get("curated", 0) <= values.get("semi", 0) else "semi"
+        return self.lift * (total - 0.4 * WEIGHTS[lesser] * values.get(lesser, 0)) / _SCALE
 
 
 def rank(
@@ -104,22 +105,25 @@ def _candidates(
         "curated": lexical.best_passages(curated=True),
         "semi": lexical.best_passages(curated=False),
     }
-    documents = {document for found in evidence.values() for document in found}
-    if semantic and not query.phrases:
-        documents.update(semantic.quick.top(_BY_MEANING), semantic.deep.top(_BY_MEANING))
+    scans = semantic.scans if semantic else {}
+    promise = defaultdict[int, float](float)
+    for signal, found in evidence.items():
+        for document, each in found.items():
+            promise[document] += WEIGHTS[signal] * each.score
+    nearest = {document for scan in scans.values() if not query.phrases for document in scan.top(_BY_MEANING)}
+    lifts = lift(promise.keys() | nearest)
+    by_keyword = sorted(promise, key=lambda document: -promise[document] * lifts.get(document, 1.0))
+    # A time in the query may lift what its words alone rank low.
+    documents = nearest.union(by_keyword[: None if query.period else _BY_KEYWORD])
     # This also drops what the keyword index knows a commit ahead of the catalogue.
     sizes = dict(index.rows(f"SELECT id, size FROM documents WHERE id IN {AMONG}", as_json(documents)))
     if not sizes:
         return []
     whole = lexical.whole_documents(sizes, index.value("SELECT avg(size) FROM documents") or 1)
-    lifts = lift(sizes)
     candidates = [_Candidate(each, lifts.get(each, 1.0), {"whole": whole[each]}) for each in sorted(sizes)]
-    for candidate in candidates:
-        for signal, found in evidence.items():
+    for signal, found in (evidence | {space: scan.among(sizes) for space, scan in scans.items()}).items():
+        for candidate in candidates:
             candidate.note(signal, found.get(candidate.document))
-        if semantic:
-            candidate.note("quick", semantic.quick.get(candidate.document))
-            candidate.note("deep", semantic.deep.get(candidate.document))
     if query.period:
         ids = as_json({passage for candidate in candidates for passage in candidate.passages.values()})
         times = dict(index.rows(f"SELECT id, time FROM passages WHERE id IN {AMONG}", ids))

@@ -6,38 +6,11 @@ import numpy as np
 
 from agentvault.search.analysis import terms
 from agentvault.search.index import Index
-from agentvault.search.lexical import Found
 from agentvault.search.model import Model
 from agentvault.search.passages import Passage
 from agentvault.search.query import ParsedQuery, Words
+from agentvault.search.scanning import Scan
 from agentvault.search.scope import Scope
-
-
-class Scan:
-    """The cosines of one space's vectors with the query, gathered by document."""
-
-    def __init__(self, labels: np.ndarray, cosines: np.ndarray, scope: Scope) -> None:
-        keep = (labels[:, 0] != 0) & np.isin(labels[:, 3], list(scope.collections))
-        if scope.documents is not None:
-            keep &= np.isin(labels[:, 1], list(scope.documents))
-        if scope.since is not None:
-            keep &= labels[:, 2] >= np.floor(scope.since)
-        if scope.until is not None:
-            keep &= labels[:, 2] <= scope.until
-        passages, documents, cosines = labels[keep, 0], labels[keep, 1], cosines[keep]
-        self._best = np.full(documents.max(initial=0) + 1, -np.inf, np.float32)
-        np.maximum.at(self._best, documents, cosines)
-        winners = cosines == self._best[documents]
-        self._passages = np.zeros(len(self._best), np.uint32)
-        self._passages[documents[winners]] = passages[winners]
-
-    def get(self, document: int) -> Found | None:
-        if document >= len(self._best) or not self._passages[document]:
-            return None
-        return Found(max(0.0, float(self._best[document])), int(self._passages[document]))
-
-    def top(self, count: int) -> list[int]:
-        return [int(each) for each in np.argsort(-self._best, kind="stable")[:count] if self._passages[each]]
 
 
 class Semantic:
@@ -45,18 +18,10 @@ class Semantic:
         self._model, self._topic = model, query.topic or query.text
         self._quick = model.quick(model.tokens([query.text]))[0]
         vectors = {"quick": self._quick, "deep": model.deep([query.text])[0]}
-        nothing = np.zeros((0, 4), np.uint32), np.zeros(0, np.float32)
-        self.quick, self.deep = (
-            Scan(
-                *(
-                    index.vectors[space].scan(rows, vector)
-                    if (rows := index.meta(f"{space}_rows"))
-                    else nothing
-                ),
-                scope,
-            )
+        self.scans = {
+            space: Scan(index.vectors[space], index.meta(f"{space}_rows") or 0, vector, scope)
             for space, vector in vectors.items()
-        )
+        }
 
     def cosine(self, passages: Sequence[Passage]) -> float:
         """The best quick cosine among passages that have no stored vector."""

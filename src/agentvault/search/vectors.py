@@ -1,7 +1,8 @@
-"""A flat file of vectors. Scanning it takes milliseconds, and there is no graph to corrupt.
+"""Vectors in two flat files. Scanning them takes milliseconds, and there is no graph to corrupt.
 
-After a header, each row has its passage, document, time and collection, then a signed byte per dimension.
-The catalogue says how many rows count. An erased row is all zeros.
+After a header, a row of the short file has a passage, document, time and collection, then the sign of each
+dimension. A row of the long one has a scale, then a signed byte for each dimension. The catalogue says how
+many rows count. An erased row is all zeros.
 """
 
 import os
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 AWAITED = -1
-_MAGIC = b"avector1"
+LABEL_BYTES, SCALE_BYTES = 16, 4
+_MAGIC = b"avector2"
 _HEADER = struct.Struct("<8sQ")  # The magic, and the bytes in a row.
-_LABEL_BYTES = 20  # Those four, and the scale of the bytes.
 
 
 def _row_bytes(file: BinaryIO) -> int:
@@ -30,9 +31,9 @@ def _row_bytes(file: BinaryIO) -> int:
     return int(_HEADER.unpack(header)[1])
 
 
-class VectorFile:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+class VectorFiles:
+    def __init__(self, folder: Path, space: str) -> None:
+        self._paths = folder / f"{space}-short.vectors", folder / f"{space}-long.vectors"
 
     def write(
         self, first_row: int, labels: Sequence[tuple[int, ...]], vectors: "NDArray[np.float32]"
@@ -41,17 +42,19 @@ class VectorFile:
         import numpy as np
 
         scales = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9) / 127
-        columns = (np.array(labels, "<u4"), scales.astype("<f4"), np.rint(vectors / scales).astype(np.int8))
-        rows = np.hstack([column.view(np.int8) for column in columns])
-        with open_private(self._path) as file:
-            file.write(_HEADER.pack(_MAGIC, rows.shape[1]))
-            file.seek(_HEADER.size + first_row * rows.shape[1])
-            file.write(rows.tobytes())
-            flush_to_disk(file)
+        short = np.array(labels, "<u4"), np.packbits(vectors > 0, axis=1)
+        long = scales.astype("<f4"), np.rint(vectors / scales).astype(np.int8)
+        for path, columns in zip(self._paths, (short, long), strict=True):
+            rows = np.hstack([column.view(np.uint8) for column in columns])
+            with open_private(path) as file:
+                file.write(_HEADER.pack(_MAGIC, rows.shape[1]))
+                file.seek(_HEADER.size + first_row * rows.shape[1])
+                file.write(rows.tobytes())
+                flush_to_disk(file)
 
     def erase(self, rows: Sequence[int]) -> None:
-        if rows:
-            with open_private(self._path) as file:
+        for path in self._paths if rows else ():
+            with open_private(path) as file:
                 size = _row_bytes(file)
                 for row in rows:
                     file.seek(_HEADER.size + row * size)
@@ -59,33 +62,30 @@ class VectorFile:
 
     def truncate(self, rows: int) -> None:
         """Drop what an interrupted writer left after the rows that count."""
-        if not rows:
-            self._path.unlink(missing_ok=True)
-            return
-        with open_private(self._path) as file:
-            end = _HEADER.size + rows * _row_bytes(file)
-            if file.seek(0, os.SEEK_END) > end:
-                file.truncate(end)
+        for path in self._paths:
+            if not rows:
+                path.unlink(missing_ok=True)
+                continue
+            with open_private(path) as file:
+                end = _HEADER.size + rows * _row_bytes(file)
+                if file.seek(0, os.SEEK_END) > end:
+                    file.truncate(end)
 
-    def scan(
-        self, rows: int, query: "NDArray[np.float32]"
-    ) -> tuple["NDArray[np.uint32]", "NDArray[np.float32]"]:
-        """Each row's passage, document, time and collection, and its cosine with a unit vector."""
-        import numkong
+    def mapped(self, rows: int, dimensions: int) -> "list[NDArray[np.uint8]]":
+        """The short rows and the long ones."""
         import numpy as np
 
-        size = _LABEL_BYTES + len(query)
-        try:
-            with self._path.open("rb") as file:
-                if _row_bytes(file) != size:
-                    raise IndexDamaged("a vector file was made with another model")
-                matrix = np.asarray(np.memmap(file, np.int8, "r", _HEADER.size, (rows, size)))
-        except (FileNotFoundError, ValueError) as error:
-            raise IndexDamaged("a vector file is missing or cut short") from error
-        scale = max(float(np.abs(query).max()), 1e-9) / 127
-        # Zeros in the query cancel the labels, so the rows are multiplied where they lie.
-        padded = np.zeros((1, size), np.int8)
-        padded[0, _LABEL_BYTES:] = np.rint(query / scale)
-        dots = np.asarray(numkong.cdist(padded, matrix, metric="dot"))[0]
-        labels = matrix[:, :_LABEL_BYTES].copy()
-        return labels.view("<u4")[:, :4], (dots * labels.view("<f4")[:, 4] * scale).astype(np.float32)
+        found = []
+        sizes = LABEL_BYTES + -(-dimensions // 8), SCALE_BYTES + dimensions
+        for path, size in zip(self._paths, sizes, strict=True):
+            if not rows:
+                found.append(np.zeros((0, size), np.uint8))
+                continue
+            try:
+                with path.open("rb") as file:
+                    if _row_bytes(file) != size:
+                        raise IndexDamaged("a vector file was made with another model")
+                    found.append(np.asarray(np.memmap(file, np.uint8, "r", _HEADER.size, (rows, size))))
+            except (FileNotFoundError, ValueError) as error:
+                raise IndexDamaged("a vector file is missing or cut short") from error
+        return found

@@ -4,9 +4,10 @@ import re
 import uuid
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from agentvault.adapters.database import Database, json_object
 from agentvault.core.dates import plausible
@@ -32,8 +33,7 @@ _STEPS = "SELECT todo_id, CAST(step AS BLOB), done, required FROM todo_steps ORD
 _RELATIONS = "SELECT DISTINCT from_id, CAST(type AS BLOB), to_id FROM relations ORDER BY rowid"
 
 
-@dataclass
-class Taken:
+class Taken(Struct):
     entities: int = 0
     relations: int = 0
     steps: int = 0

@@ -16,7 +16,7 @@ def settle_candidate(ctx: Context, given: Given) -> str:
     ids = [given.get("id", "")]
     if given.get("verdict") != "accept":
         reviewing.review.call(ctx, {"dismiss": ids})
-        return "/review"
+        return "/review?done=1"
     [ref] = reviewing.review.call(
         ctx, {"accept": ids, "title": " ".join(given.get("title", "").split()), "body": given.get("body")}
     ).accepted
@@ -25,4 +25,4 @@ def settle_candidate(ctx: Context, given: Given) -> str:
 
 def forget_session(ctx: Context, given: Given) -> str:
     control.forget.call(ctx, {"session": given.get("session", ""), "yes": True})
-    return "/"
+    return "/?done=1"

@@ -73,6 +73,7 @@ def _results(ctx: Context, given: Given) -> dict[str, Any]:
         "sessions": None,
         "notes": [],
     }
+    filters["project"] *= not ctx.vault
     with suppress(NotFound):  # The search says which projects there are.
         ctx = within(ctx, filters["project"])
     if typed.strip():
@@ -83,7 +84,15 @@ def _results(ctx: Context, given: Given) -> dict[str, Any]:
         values["sessions"] = browsing.sessions.call(ctx, {"limit": limit, **filters})
     if filters["source"] in ("", "notes"):
         most = 5 if values["sessions"] and values["sessions"].total else limit
-        values["notes"] = viewing.latest_notes.call(ctx, {"limit": most, "project": filters["project"]})
+        values["notes"] = viewing.latest_notes.call(
+            ctx,
+            {
+                "limit": most,
+                "project": filters["project"],
+                "since": filters["since"],
+                "all": bool(filters["source"]),
+            },
+        )
     return values
 
 
@@ -93,7 +102,7 @@ def results(ctx: Context, given: Given) -> bytes:
 
 def search(ctx: Context, given: Given) -> bytes:
     cards, status = viewing.projects.call(ctx, {}), browsing.status.call(ctx, {})
-    return fill("search", projects=cards, status=status, **_results(ctx, given))
+    return fill("search", projects=cards, status=status, done=given.get("done"), **_results(ctx, given))
 
 
 def projects(ctx: Context, _: Given) -> bytes:
@@ -132,7 +141,7 @@ def note(ctx: Context, given: Given) -> bytes:
 
     def resolve(target: str) -> tuple[str | None, str]:
         ref = near.links.get(target)
-        return link(ref), near.notes[ref].title if ref in near.notes else ""
+        return link(ref), near.titles.get(ref or "", "")
 
     def cited(source: str) -> str | None:
         is_web = re.match(r"https?://\S+\Z", source)
@@ -183,13 +192,17 @@ def project(ctx: Context, given: Given) -> bytes:
     name = given["name"]
     ctx, listed, notes = within(ctx, name), None, []
     with suppress(NotFound):  # Only an agent or a note tells of it so far.
-        notes = viewing.latest_notes.call(ctx, {"limit": 8, "project": name})
-        listed = browsing.sessions.call(ctx, {"project": name, "limit": 8})
+        notes = viewing.latest_notes.call(ctx, {"limit": 8, "project": "" if ctx.vault else name})
+        listed = None if ctx.vault else browsing.sessions.call(ctx, {"project": name, "limit": 8})
     return fill("project", sessions=listed, notes=notes, **_live(ctx, name))
 
 
 def review(ctx: Context, given: Given) -> bytes:
     limit = _number(given, "limit", _PAGE)
     return fill(
-        "review", review=reviewing.review.call(ctx, {"limit": limit}), limit=limit, saved=given.get("saved")
+        "review",
+        review=reviewing.review.call(ctx, {"limit": limit}),
+        limit=limit,
+        saved=given.get("saved"),
+        done=given.get("done"),
     )

@@ -1,6 +1,7 @@
 """The routes, and serving them on loopback."""
 
 import secrets
+import signal
 import socket
 import threading
 from collections.abc import Callable
@@ -97,4 +98,5 @@ def serve(ctx: Context, port: int | None, announce: Callable[[str], None]) -> No
         )
         threading.Thread(target=_warm_up, args=[ctx], daemon=True).start()
         announce(f"http://127.0.0.1:{port}/?token={token}")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the caller can clean up.
         uvicorn.Server(config).run([listener])

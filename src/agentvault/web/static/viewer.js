@@ -1,6 +1,7 @@
 // Every page works without this. It adds search as you type, keys, endless sessions and live updates.
 const TYPING_MS = 80;
 const LIVE_MS = 2000;
+const HEADER_PX = 100;
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -44,17 +45,29 @@ function followTheme() {
 
 function searchAsYouType(form) {
   let timer, request;
-  async function search() {
+  async function search(limit) {
     clearTimeout(timer);
     request?.abort();
     request = new AbortController();
-    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value)).toString();
+    const query = new URLSearchParams([...new FormData(form), ["limit", limit]].filter(([, value]) => value)).toString();
     history.replaceState(null, "", query ? `/?${query}` : "/");
     document.title = `${form.q.value || "Search"} · Agent Vault`;
     const page = await load(`/results?${query}`, { signal: request.signal });
     if (page) one("#results").replaceChildren(...(page.problem ? [warning(page.problem)] : page.body.childNodes));
     return page;
   }
+  // Back returns to the row that was opened, and more rows come in place.
+  one("#results").addEventListener("click", async (event) => {
+    const rows = all(".row");
+    const more = event.target.closest(".more");
+    history.replaceState({ row: rows.indexOf(event.target.closest(".row")) }, "");
+    if (!more) return;
+    event.preventDefault();
+    await search(new URL(more.href).searchParams.get("limit"));
+    all(".row")[rows.length]?.focus();
+  });
+  (all(".row")[history.state?.row] ?? form.q).focus();
+  form.q.selectionStart = form.q.value.length;
   form.addEventListener("input", () => {
     clearTimeout(timer);
     timer = setTimeout(search, TYPING_MS);
@@ -109,6 +122,16 @@ function readOn(turns) {
       watcher.observe(link);
     }
   }
+  // The address follows the reader, so that Back, a reload and a bookmark return to the same turn.
+  history.scrollRestoration = "manual";
+  addEventListener("scrollend", () => {
+    const isVisible = (turn) => turn.getBoundingClientRect().bottom > HEADER_PX;
+    const [address, top] = [new URL(location), all("[data-at]", turns).find(isVisible)];
+    const box = one(".found", turns)?.getBoundingClientRect();
+    if (!top || (box && box.bottom > 0 && box.top < innerHeight)) return;
+    address.searchParams.set("at", top.dataset.at);
+    history.replaceState(null, "", address);
+  });
   const found = one(".found", turns);
   found?.scrollIntoView();
   const mark = found && one("mark", found);

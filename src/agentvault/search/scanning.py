@@ -1,0 +1,87 @@
+"""Comparing a query with one space's vectors: all of them by their signs, and those that matter exactly."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from agentvault.search.lexical import Found
+from agentvault.search.model import Vectors
+from agentvault.search.scope import Scope
+from agentvault.search.vectors import LABEL_BYTES, SCALE_BYTES, VectorFiles
+
+Rows = NDArray[np.intp]
+
+_ALL_EXACTLY = 8000  # Up to so many rows, signs save nothing.
+_NEAREST = 600
+_MARGIN = 14  # In signs. A row further than this behind its document's nearest is hardly its best.
+
+
+class Scan:
+    def __init__(self, files: VectorFiles, rows: int, query: Vectors, scope: Scope) -> None:
+        self._short, self._long = files.mapped(rows, len(query))
+        self._labels = self._short[:, :LABEL_BYTES].view("<u4")
+        self._query, self._scope = query, scope
+
+    def _in_scope(self, labels: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        scope = self._scope
+        keep: NDArray[np.bool_] = (labels[:, 0] != 0) & np.isin(labels[:, 3], list(scope.collections))
+        if scope.documents is not None:
+            keep &= np.isin(labels[:, 1], list(scope.documents))
+        if scope.since is not None:
+            keep &= labels[:, 2] >= np.floor(scope.since)
+        if scope.until is not None:
+            keep &= labels[:, 2] <= scope.until
+        return keep
+
+    def _best(self, rows: Rows) -> dict[int, Found]:
+        """Of these rows, each document's best, and the best document first."""
+        if not len(rows := rows[self._in_scope(self._labels[rows])]):
+            return {}
+        long, scale = self._long[rows], max(float(np.abs(self._query).max()), 1e-9) / 127
+        query = np.rint(self._query / scale).astype(np.int8)[None]
+        dots = np.asarray(numkong.cdist(query, long[:, SCALE_BYTES:].view(np.int8), metric="dot"))[0]
+        cosines = (dots * long[:, :SCALE_BYTES].view("<f4")[:, 0] * scale).astype(np.float32)
+        order = np.argsort(-cosines, kind="stable")
+        labels = self._labels[rows[order]]
+        first = np.sort(np.unique(labels[:, 1], return_index=True)[1])
+        best = zip(labels[first, :2].tolist(), cosines[order[first]].tolist(), strict=True)
+        return {document: Found(max(0.0, cosine), passage) for (passage, document), cosine in best}
+
+    @cached_property
+    def _distances(self) -> NDArray[np.uint16]:
+        signs = np.packbits(self._query > 0)[None]
+        apart = numkong.cdist(signs, self._short[:, LABEL_BYTES:], metric="hamming", dtype="uint1")
+        return np.asarray(apart).ravel().astype(np.uint16)
+
+    def _nearest_by_signs(self) -> Rows:
+        distances = self._distances
+
+        def nearest() -> Rows:
+            reach = np.searchsorted(np.bincount(distances).cumsum(), _NEAREST)
+            return np.flatnonzero(distances <= reach)[: 4 * _NEAREST]
+
+        # Most scopes hold most rows, and then the others need not be looked at.
+        if self._in_scope(self._labels[rows := nearest()]).mean() < 0.5:
+            outside = ~self._in_scope(self._labels)
+            distances[outside] = len(self._query) + 1
+            rows = nearest() if len(outside) - outside.sum() > _NEAREST else np.flatnonzero(~outside)
+        return rows
+
+    def top(self, count: int) -> dict[int, Found]:
+        rows = np.arange(len(self._short)) if len(self._short) <= _ALL_EXACTLY else self._nearest_by_signs()
+        return dict(list(self._best(rows).items())[:count])
+
+    def among(self, documents: Collection[int]) -> dict[int, Found]:
+        wanted = np.zeros(max(documents, default=0) + 2, np.bool_)
+        wanted[list(documents)] = True
+        rows = np.flatnonzero(wanted.take(self._labels[:, 1], mode="clip"))
+        if len(self._short) > _ALL_EXACTLY:
+            rows = rows[self._in_scope(self._labels[rows])]
+            owners, distances = self._labels[rows, 1], self._distances[rows]
+            least = np.full(len(wanted), len(self._query), np.uint16)
+            np.minimum.at(least, owners, distances)
+            rows = rows[distances <= least[owners] + _MARGIN]
+        return self._best(rows)
