@@ -1,0 +1,65 @@
+"""Programs written against a release keep working, and what it stored keeps opening."""
+
+import json
+import shutil
+import tarfile
+
+import pytest
+
+from agentvault import Memory
+from tests.making import found, git, said
+from tests.release import surface
+from tests.release.stored import ANY_PATH, REMOTE, SAMPLES, ask, old_chats
+
+
+def test_nothing_public_is_gone_or_changed():
+    assert surface.recorded() - surface.current() == set()
+
+
+def test_nothing_became_public_by_accident():
+    assert surface.current() - surface.recorded() == set(), "If meant: python -m tests.release.surface"
+
+
+@pytest.fixture(params=sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+def root(request, tmp_path):
+    with tarfile.open(request.param) as sample:
+        sample.extractall(root := tmp_path / "stored", filter="data")
+    git(root / "shop", "init")
+    git(root / "shop", "remote", "add", "origin", REMOTE)
+    return root
+
+
+def as_far_as(old, new):
+    """A new answer without the fields that the old one did not have."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(each, new.get(key)) for key, each in old.items()}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [as_far_as(*pair) for pair in zip(old, new, strict=True)]
+    return old if old == ANY_PATH else new
+
+
+@pytest.mark.parametrize("with_index", [True, False])
+def test_what_a_release_stored_gives_the_answers_that_it_gave(root, with_index):
+    if not with_index:
+        shutil.rmtree(root / "data" / "index")
+    Memory(root / "data").sync()
+    for method, arguments, answer in json.loads((root / "answers.json").read_bytes()):
+        assert as_far_as(answer, ask(root, method, arguments)) == answer, (method, arguments)
+
+
+def test_it_can_be_searched_and_changed_and_what_was_forgotten_stays_so(root):
+    memory = Memory(root / "data", cwd=root / "shop")
+    old_chats()
+    assert memory.ingest().problems == []
+    assert found(memory, "zeppelin") == []
+    assert "talk" in found(memory, "prices in cents")
+    assert memory.plan.validate().errors == 0
+    for each in (memory, Memory(vault=root / "knowledge")):
+        restored = each.restore("insights/a-passing-thought.md")
+        assert "It can be restored." in each.read(restored.ref).body
+    assert memory.uninstall(yes=True).ok
+
+
+def test_its_export_can_be_imported(root, memory):
+    memory.import_(root / "export.json", yes=True)
+    assert said(memory, "talk") == said(Memory(root / "data"), "talk")
