@@ -58,6 +58,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="the folder of data sets; $BENCHMARK_DATA by default",
     )
     add("--peer", metavar="PATH", help=f"the Python or the command of {NAME}, for `ingest` to compare with")
+    add("--mempalace", metavar="PATH", help="the command of MemPalace, likewise")
     add(
         "--limit",
         type=_count,
@@ -76,8 +77,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"{name} needs {' and '.join(missing)} in {options.data}")
     if {"ingest", "daemon", "hooks", "scale"} & set(options.names) and os.name == "nt":
         parser.error("ingest, daemon, hooks and scale need Linux or macOS; name the other benchmarks")
-    if options.peer and "ingest" not in options.names:
-        parser.error("--peer applies to the ingest benchmark only")
+    if (options.peer or options.mempalace) and "ingest" not in options.names:
+        parser.error("--peer and --mempalace apply to the ingest benchmark only")
     try:
         options.peer = find_peer(options.peer) if options.peer else None
     except ValueError as error:
@@ -92,7 +93,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if name == "ingest":
             from benchmarks import costs  # Only this one needs the MCP SDK, which is slow to import.
 
-            print(costs.ingest(options.data, options.limit, options.runs, options.peer), flush=True)
+            print(
+                costs.ingest(options.data, options.limit, options.runs, options.peer, options.mempalace),
+                flush=True,
+            )
         elif name in _GENERATED:
             print(_GENERATED[name](options.limit), flush=True)
         else:
