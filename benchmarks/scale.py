@@ -32,6 +32,7 @@ def first_ingest(home: Path) -> dict[str, float]:
         "Transcripts (MB)": megabytes(home / ".claude"),
         "First `ingest` (s)": cost.seconds,
         "Its peak memory (MB)": cost.peak_bytes / 1e6,
+        "The same, less mapped files (MB)": cost.heap_bytes / 1e6,
         "Quick vectors for all of it (s)": time.perf_counter() - started,
         "Archive and index (MB)": megabytes(data_folder(home)),
     }

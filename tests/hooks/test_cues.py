@@ -205,3 +205,28 @@ def test_a_bare_name_that_fits_two_files_names_neither(shop, tell):
         (shop / folder / "boot.go").touch()
     Memory().capture(title="Keep boot.go short", type="constraint")
     assert not tell("PreToolUse", tool_input={"file_path": "cmd/boot.go"})
+
+
+@pytest.mark.parametrize(
+    ("retry", "expected"),
+    [
+        ('git commit -m "Add a cart" --no-gpg-sign', "(with --no-gpg-sign)"),
+        ('git commit -m "Add the cart"', None),
+    ],
+)
+def test_a_retry_is_a_fix_if_more_than_its_message_changed(shop, tell, retry, expected):
+    error = "error: gpg failed to sign the data"
+    Chat("then").tool("Bash", {"command": 'git commit -m "Add a cart"'}, error, True).tool(
+        "Bash", {"command": retry}
+    )
+    Memory().ingest()
+    cue = tell("PostToolUseFailure", error=error)
+    assert expected in cue if expected else not cue
+
+
+def test_an_edit_of_comments_alone_is_no_fix(shop, tell):
+    chat = Chat("then").tool("Bash", {"command": "pytest"}, THEN, True)
+    chat.tool("Edit", {"file_path": "/work/shop/a.py", "old_string": "# Old", "new_string": "# New"})
+    chat.tool("Bash", {"command": "pytest"})
+    Memory().ingest()
+    assert not tell("PostToolUseFailure", error=NOW)

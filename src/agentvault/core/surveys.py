@@ -40,14 +40,15 @@ class Surveys:
     watched: Collection[Path] = ()  # Somebody lists these again after any change, so a survey stays good.
     _known: dict[tuple[str, Path], _Survey] = field(default_factory=dict)
 
-    def note(self, owner: str, root: Path, basis: Hashable, files: dict[Path, float], began: float) -> None:
+    def note(self, owner: str, root: Path, basis: Hashable, files: dict[str, float], began: float) -> None:
         """`files` have their times, as a listing that `began` then found them. All have been read."""
         self.forget(owner, root)
         if len(files) < FEWEST_FILES:
             return
         lately, depth = began - _LATELY, len(root.parts)
-        recent = [path for path, modified in files.items() if modified > lately]
-        tops = {os.path.join(root, path.parts[depth]) for path in files if len(path.parts) > depth + 1}
+        recent = [Path(path) for path, modified in files.items() if modified > lately]
+        parents = map(Path, {path.rpartition(os.sep)[0] for path in files})
+        tops = {os.path.join(root, path.parts[depth]) for path in parents if len(path.parts) > depth}
         below = {str(folder) for path in recent for folder in path.parents if len(folder.parts) > depth}
         # Where a client keeps the files that belong to a session, such as its subagents'.
         beside = {str(path.with_suffix("")) for path in recent}

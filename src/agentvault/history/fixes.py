@@ -24,6 +24,10 @@ _LOOKING = re.compile(
     re.X,
 )
 _SCRIPT = re.compile(r"<<| -[ce] [\"']")
+# With other words for people and nothing else changed, a command that now works was merely lucky.
+_MESSAGE = re.compile(
+    r""" (?:-a?m|--message|--title|--body)[ =](?:"\$\(cat <<.*?(?:\n[ \t]*+\)"|\Z)|"[^"]*+"|'[^']*+')""", re.S
+)
 _DRESSING = re.compile(r"\bcd \S+\s*(?:&&|\n)|2>&1|\| *(?:head|tail|grep)[^|;&]*")
 _NARRATION = re.compile(
     r"(?:now |so )?(?:let me|let's|i'll|i’ll|i'm going|i’m going|perfect|great|good|almost)", re.I
@@ -74,7 +78,7 @@ def is_same_job(failed: str, later: str) -> bool:
 
 def _is_retry(failed: str, later: str) -> bool:
     """The same command with something added, or with a little changed."""
-    old, new = _words(failed), _words(later)
+    old, new = (_words(_MESSAGE.sub("", each)) for each in (failed, later))
     return old != new and (old < new or len(old & new) >= _SAME_COMMAND * len(old | new))
 
 

@@ -104,7 +104,9 @@ class _Ingest:
         known = {} if anew else dict(self._history.index.rows(query, as_json(found), adapter.version))
         changed = {place: source for place, source in found.items() if known.get(place) != source.stamp}
         if likely is None:  # What is still to be read counts as recent, and so stays in sight.
-            times = {each.path: began if place in changed else each.modified for place, each in found.items()}
+            times = {
+                str(each.path): began if place in changed else each.modified for place, each in found.items()
+            }
             surveys.note(adapter.name, root, basis, times if len(changed) < FEWEST_FILES else {}, began)
         return changed
 

@@ -26,6 +26,7 @@ from agentvault.recall.staleness import Staleness
 from agentvault.search.embedding import awaited, embed_awaited
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.excerpts import excerpt
+from agentvault.search.index import AMONG, as_json
 from agentvault.search.model_files import find_model
 from agentvault.search.query import ParsedQuery, parse_query
 from agentvault.search.ranking import Hit, Ranking, rank
@@ -144,7 +145,9 @@ class Searcher:
             documents = self.notes(wanted).union(self.catalogue.select(conditions) if with_sessions else ())
             documents -= self._here if wanted.elsewhere else set()
         collections = [*[COLLECTION] * self._with_history, *self.library.numbers.values()]
-        return Scope(collections, documents, conditions.since, conditions.until)
+        query = f"SELECT 1 FROM documents WHERE collection NOT IN {AMONG}"
+        has_all = not self._index.value(query, as_json(collections))
+        return Scope(collections, documents, conditions.since, conditions.until, has_all)
 
     def _lift(self, documents: Collection[int]) -> dict[int, float]:
         lifts = dict.fromkeys(self._here.intersection(documents), _CURRENT_PROJECT_LIFT)

@@ -37,8 +37,14 @@ def precedents(
     for key, now in errors.items():
         for document, position, call, when, line in history.index.rows(query, key, session, since, tries):
             tries -= 1
-            if are_alike(line, now) and (fix := find_fix(history.records(document, call), position, key)):
+            fix = are_alike(line, now) and find_fix(history.records(document, call), position, key)
+            if fix and _tells(fix):
                 yield Precedent(key, line, document, when, fix)
+
+
+def _tells(fix: Fix) -> bool:
+    """The names of edited files alone help nobody."""
+    return bool(fix.instead or fix.commands or fix.said) or any(_change(each, set())[1] for each in fix.edits)
 
 
 def _change(edit: Edit, words: set[str]) -> tuple[int, str]:
@@ -63,11 +69,21 @@ def _retry(failed: str, instead: str) -> str:
     return "… " * bool(start) + one_line(" ".join(new[start:]), _COMMAND_CHARS)
 
 
+def _difference(failed: str, instead: str) -> str:
+    """The one or two words that were added or left out. More than that speak for themselves."""
+    old, new = failed.split(), instead.split()
+    added, dropped = [word for word in new if word not in old], [word for word in old if word not in new]
+    if bool(added) == bool(dropped) or len(added + dropped) > 2:
+        return ""
+    return f" ({'with' if added else 'without'} {one_line(' '.join(added + dropped), 60)})"
+
+
 def steps(fix: Fix, error: str) -> list[str]:
     """What was done, most telling first."""
     names = {edit.path: re.split(r"[/\\]", edit.path)[-1] for edit in fix.edits}
     edits = [edit for edit in fix.edits if names[edit.path] in error] or fix.edits
-    lines = [f"Then this worked: {_retry(fix.failed, fix.instead)}"] if fix.instead else []
+    retry = f"Then this worked{_difference(fix.failed, fix.instead)}: {_retry(fix.failed, fix.instead)}"
+    lines = [retry] if fix.instead else []
     if edits:
         words = set(re.findall(r"\w{4,}", error.partition(": ")[2] or error))
         files = list(dict.fromkeys(names[edit.path] for edit in edits))

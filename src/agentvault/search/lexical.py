@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from tantivy import Occur, Query
 
@@ -17,6 +18,7 @@ _COUNTED_PASSAGES, _MANY = 50_000, 200
 _LEAD_WEIGHT = 0.2
 _PAIR_WEIGHT = 0.2
 _PAIR_GAP = 3
+_PAIRED_PASSAGES = 50_000
 _K1, _B = 1.2, 0.75  # BM25's usual constants, which Tantivy uses too.
 
 
@@ -54,7 +56,7 @@ class Lexical:
         self._conditions = [_words(tuple(terms(phrase))) for phrase in query.phrases]
         if scope.documents is not None:
             self._conditions.append(any_of("document", scope.documents))
-        else:
+        elif not scope.has_every_collection:
             self._conditions.append(
                 _either(Query.term_query(schema(), "collection", each) for each in scope.collections)
             )
@@ -75,9 +77,16 @@ class Lexical:
                     for unit in query.units
                     if len(unit) == 1
                 ),
-                *(Query.boost_query(_words(pair, gap=_PAIR_GAP), _PAIR_WEIGHT) for pair in query.pairs),
+                *(Query.boost_query(_words(pair, gap=_PAIR_GAP), _PAIR_WEIGHT) for pair in self._pairs()),
             ]
         )
+
+    def _pairs(self) -> list[Words]:
+        """In a very large index, pairs of common words cost the most to check and tell the least."""
+        costs = {pair: min(map(self._snapshot.frequency, pair)) for pair in self._query.pairs}
+        cheapest = sorted(self._query.pairs, key=costs.__getitem__)
+        totals = accumulate(map(costs.__getitem__, cheapest))
+        return [pair for pair, total in zip(cheapest, totals, strict=True) if total <= _PAIRED_PASSAGES]
 
     def best_passages(self, *, curated: bool) -> dict[int, Found]:
         """Each document's best passage of one tier."""

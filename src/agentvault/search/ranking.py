@@ -7,6 +7,7 @@ whose passages are then read and compared with the query word by word.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from agentvault.search.lexical import Found, Lexical
 from agentvault.search.passages import Passage
 from agentvault.search.query import ParsedQuery, Words
 from agentvault.search.scope import Scope
+from agentvault.search.timephrases import Period
 
 if TYPE_CHECKING:
     from agentvault.search.model import Model
@@ -44,6 +46,7 @@ _STRONG_ECHO = 0.8
 _FAINTEST = 0.2
 
 Lift = Callable[[Collection[int]], Mapping[int, float]]
+_Evidence = dict[str, dict[int, Found]]  # By signal, then by document.
 
 
 @dataclass(frozen=True)
@@ -85,52 +88,62 @@ def rank(
 ) -> Ranking:
     """The best documents, each with its best passage. `lift` gives documents' scores a factor."""
     snapshot = index.keywords.snapshot()
-    lexical, semantic = Lexical(snapshot, query, scope), None
-    if model and query.units:
-        from agentvault.search.semantic import Semantic
+    lexical, semantic, nearest = Lexical(snapshot, query, scope), None, set[int]()
+    # Tantivy, ONNX Runtime and NumKong let go of Python's lock, so keywords and meaning can run side by side.
+    with ThreadPoolExecutor(1) as aside:
+        evidence = aside.submit(_by_keyword, lexical)
+        if model and query.units:
+            from agentvault.search.semantic import Semantic
 
-        semantic = Semantic(index, model, query, scope)
-    shortlist = _shortlist(_candidates(index, query, lexical, semantic, lift), max(_SHORTLIST, 2 * limit))
+            semantic = Semantic(index, model, query, scope)
+            nearest = nearest if query.phrases else semantic.nearest(_BY_MEANING)
+        # A time in the query may lift what its words alone rank low.
+        lifts = _promising(evidence.result(), nearest, lift, None if query.period else _BY_KEYWORD)
+        # This also drops what the keyword index knows a commit ahead of the catalogue.
+        sizes = dict(index.rows(f"SELECT id, size FROM documents WHERE id IN {AMONG}", as_json(lifts)))
+        if not sizes:
+            return Ranking([], 0, lexical.weights)
+        average = index.value("SELECT avg(size) FROM documents") or 1
+        whole = aside.submit(lexical.whole_documents, sizes, average)
+        signals = evidence.result() | (semantic.among(sizes) if semantic else {})
+    candidates = [_Candidate(each, lifts[each], {"whole": whole.result()[each]}) for each in sorted(sizes)]
+    for signal, found in signals.items():
+        for candidate in candidates:
+            candidate.note(signal, found.get(candidate.document))
+    if query.period:
+        _note_nearness(index, query.period, candidates)
+    shortlist = _shortlist(candidates, max(_SHORTLIST, 2 * limit))
     passages = snapshot.passages(sorted({number for each in shortlist for number in each.passages.values()}))
     hits = list(_judge(shortlist, passages, query, lexical, semantic)) if passages else []
     hits.sort(key=lambda hit: (-round(hit.score, 4), -hit.passage.time))
     return Ranking(hits[:limit], max(len(hits[:limit]), lexical.count()), lexical.weights)
 
 
-def _candidates(
-    index: Index, query: ParsedQuery, lexical: Lexical, semantic: "Semantic | None", lift: Lift
-) -> list[_Candidate]:
-    evidence = {
+def _by_keyword(lexical: Lexical) -> _Evidence:
+    return {
         "exact": lexical.exact_passages(),
         "curated": lexical.best_passages(curated=True),
         "semi": lexical.best_passages(curated=False),
     }
-    scans = semantic.scans if semantic else {}
+
+
+def _promising(evidence: _Evidence, nearest: set[int], lift: Lift, most: int | None) -> dict[int, float]:
+    """The documents that are worth a closer look, with their lifts."""
     promise = defaultdict[int, float](float)
     for signal, found in evidence.items():
         for document, each in found.items():
             promise[document] += WEIGHTS[signal] * each.score
-    nearest = {document for scan in scans.values() if not query.phrases for document in scan.top(_BY_MEANING)}
     lifts = lift(promise.keys() | nearest)
-    by_keyword = sorted(promise, key=lambda document: -promise[document] * lifts.get(document, 1.0))
-    # A time in the query may lift what its words alone rank low.
-    documents = nearest.union(by_keyword[: None if query.period else _BY_KEYWORD])
-    # This also drops what the keyword index knows a commit ahead of the catalogue.
-    sizes = dict(index.rows(f"SELECT id, size FROM documents WHERE id IN {AMONG}", as_json(documents)))
-    if not sizes:
-        return []
-    whole = lexical.whole_documents(sizes, index.value("SELECT avg(size) FROM documents") or 1)
-    candidates = [_Candidate(each, lifts.get(each, 1.0), {"whole": whole[each]}) for each in sorted(sizes)]
-    for signal, found in (evidence | {space: scan.among(sizes) for space, scan in scans.items()}).items():
-        for candidate in candidates:
-            candidate.note(signal, found.get(candidate.document))
-    if query.period:
-        ids = as_json({passage for candidate in candidates for passage in candidate.passages.values()})
-        times = dict(index.rows(f"SELECT id, time FROM passages WHERE id IN {AMONG}", ids))
-        for candidate in candidates:
-            nearness = (query.period.nearness(times.get(each, 0)) for each in candidate.passages.values())
-            candidate.signals["period"] = max(nearness, default=0)
-    return candidates
+    best = sorted(promise, key=lambda document: -promise[document] * lifts.get(document, 1.0))[:most]
+    return {document: lifts.get(document, 1.0) for document in nearest.union(best)}
+
+
+def _note_nearness(index: Index, period: Period, candidates: list[_Candidate]) -> None:
+    ids = as_json({passage for candidate in candidates for passage in candidate.passages.values()})
+    times = dict(index.rows(f"SELECT id, time FROM passages WHERE id IN {AMONG}", ids))
+    for candidate in candidates:
+        nearness = (period.nearness(times.get(each, 0)) for each in candidate.passages.values())
+        candidate.signals["period"] = max(nearness, default=0)
 
 
 def _shortlist(candidates: list[_Candidate], size: int) -> list[_Candidate]:

@@ -36,7 +36,7 @@ class Scan:
             keep &= labels[:, 2] <= scope.until
         return keep
 
-    def _best(self, rows: Rows) -> dict[int, Found]:
+    def _best(self, rows: Rows, count: int | None = None) -> dict[int, Found]:
         """Of these rows, each document's best, and the best document first."""
         if not len(rows := rows[self._in_scope(self._labels[rows])]):
             return {}
@@ -46,7 +46,7 @@ class Scan:
         cosines = (dots * long[:, :SCALE_BYTES].view("<f4")[:, 0] * scale).astype(np.float32)
         order = np.argsort(-cosines, kind="stable")
         labels = self._labels[rows[order]]
-        first = np.sort(np.unique(labels[:, 1], return_index=True)[1])
+        first = np.sort(np.unique(labels[:, 1], return_index=True)[1])[:count]
         best = zip(labels[first, :2].tolist(), cosines[order[first]].tolist(), strict=True)
         return {document: Found(max(0.0, cosine), passage) for (passage, document), cosine in best}
 
@@ -72,7 +72,7 @@ class Scan:
 
     def top(self, count: int) -> dict[int, Found]:
         rows = np.arange(len(self._short)) if len(self._short) <= _ALL_EXACTLY else self._nearest_by_signs()
-        return dict(list(self._best(rows).items())[:count])
+        return self._best(rows, count)
 
     def among(self, documents: Collection[int]) -> dict[int, Found]:
         wanted = np.zeros(max(documents, default=0) + 2, np.bool_)

@@ -10,3 +10,4 @@ class Scope:
     documents: Collection[int] | None = None  # None means all in them.
     since: float | None = None
     until: float | None = None
+    has_every_collection: bool = False  # Then they need not be checked.

@@ -1,11 +1,12 @@
 """Evidence by meaning for each document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from agentvault.search.analysis import terms
 from agentvault.search.index import Index
+from agentvault.search.lexical import Found
 from agentvault.search.model import Model
 from agentvault.search.passages import Passage
 from agentvault.search.query import ParsedQuery, Words
@@ -18,10 +19,17 @@ class Semantic:
         self._model, self._topic = model, query.topic or query.text
         self._quick = model.quick(model.tokens([query.text]))[0]
         vectors = {"quick": self._quick, "deep": model.deep([query.text])[0]}
-        self.scans = {
+        self._scans = {
             space: Scan(index.vectors[space], index.meta(f"{space}_rows") or 0, vector, scope)
             for space, vector in vectors.items()
         }
+
+    def nearest(self, count: int) -> set[int]:
+        """So many documents from each space."""
+        return {document for scan in self._scans.values() for document in scan.top(count)}
+
+    def among(self, documents: Collection[int]) -> dict[str, dict[int, Found]]:
+        return {space: scan.among(documents) for space, scan in self._scans.items()}
 
     def cosine(self, passages: Sequence[Passage]) -> float:
         """The best quick cosine among passages that have no stored vector."""
