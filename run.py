@@ -90,7 +90,8 @@ def main(arguments: "list[str]") -> None:
     set_up(dev=is_test)
     if is_test:
         os.chdir(ROOT)
-        hand_over(["-m", "pytest", "-n", "auto", *arguments[1:]])
+        workers = str((os.cpu_count() or 1) + 1)  # Some tests mostly wait.
+        hand_over(["-m", "pytest", "-n", workers, "--dist", "worksteal", *arguments[1:]])
     # -P keeps the caller's folder, which may hold any Python files, off the import path.
     hand_over(["-P", "-m", "agentvault", *arguments])
 
