@@ -141,5 +141,6 @@ def ingest(data: Path, limit: int | None, runs: int, peer: Peer | None, mempalac
         else [name, number(value), "", ""]
         for name, value in ours.items()
     ]
-    note += f" {NAME} ingests once. It embeds as it does so, and reads neither pi nor Gemini CLI."
+    note += f" {NAME} ingests once. It embeds as it does so, all with the transformer, "
+    note += "and reads neither pi nor Gemini CLI."
     return table(title, note, ["", "Agent Vault", NAME, "Ratio"], rows) + "\n" + scores

@@ -24,7 +24,7 @@ _SYNCS = 9
 def first_ingest(home: Path) -> dict[str, float]:
     cost = measure(COMMAND, "ingest")
     started = time.perf_counter()
-    # The transformer would take hours, and the time to compare a vector does not depend on its values.
+    # The transformer would take hours. There are as many rows to scan either way.
     with mock.patch.object(Model, "deep", lambda model, texts: model.quick(model.tokens(texts))):
         Memory().embed()
     return {
@@ -86,7 +86,8 @@ def scale(data: Path, limit: int | None) -> str:
             columns.append(first_ingest(home) | when_warm(queries, newest))
     note = (
         f"Search is `vault_search_lite` with {len(queries)} commit queries, over MCP to the daemon, by "
-        f"keyword and meaning. `sync` is the median of {_SYNCS} from the shell."
+        f"keyword and meaning. `sync` is the median of {_SYNCS} from the shell. "
+        "Quick vectors stand in for the stored deep ones. The transcripts hold almost nothing but prose."
     )
     rows = ([name, *(number(column[name]) for column in columns)] for name in columns[0])
     return table("Scale", note, ["", *_SIZES], rows)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -190,6 +191,24 @@ def test_the_daemon_archives_history_and_embeds_it_unasked(memory, data):
     Chat("two").user("Throttle the comment form")
     eventually(lambda: len(list((data / "history").rglob("*.zst"))) == 2)
     eventually(lambda: "Throttle" in str(run_json("search", "slow down spammers posting replies")))
+
+
+def test_the_daemon_follows_a_history_folder_that_was_replaced(memory, data, home):
+    def wait_for_sessions(count):
+        eventually(lambda: len(list((data / "history").rglob("*.zst"))) == count)
+
+    root = Chat("one").user("the first").path.parents[1]
+    memory.ingest()
+    memory.daemon.start()
+    Chat("two").user("the second")
+    wait_for_sessions(2)
+    Chat("three", path=shutil.copytree(root, home / "copy") / "-work" / "three.jsonl").user("the third")
+    root.rename(home / "gone")
+    (home / "copy").rename(root)
+    shutil.rmtree(home / "gone")
+    wait_for_sessions(3)
+    Chat("four").user("the fourth")
+    wait_for_sessions(4)
 
 
 def test_a_role_allows_supervision_and_a_pushed_answer_can_still_be_awaited(connect):

@@ -350,3 +350,15 @@ def test_a_large_folder_is_skimmed_between_whole_listings(memory, home, monkeypa
     assert found(memory, "zeppelin") == ["live"]
     Chat("new").user("fresh zeppelin")
     assert sorted(found(memory, "zeppelin")) == ["live", "new", "old"]
+
+
+def test_a_skim_sees_a_new_folder_beside_the_last_one(memory, home, monkeypatch):
+    monkeypatch.setattr("agentvault.core.surveys.FEWEST_FILES", 1)
+    month = home / ".claude" / "projects" / "2026" / "03"
+    old = Chat("old", path=month / "01" / "old.jsonl").user("first")
+    for path in (old.path, *old.path.parents[:4]):
+        os.utime(path, (1e9, 1e9))
+    memory.ingest()
+    memory.ingest()
+    Chat("new", path=month / "02" / "new.jsonl").user("zeppelin")
+    assert found(memory, "zeppelin") == ["new"]

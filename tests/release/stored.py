@@ -16,18 +16,20 @@ import msgspec
 from agentvault import Memory
 from benchmarks.scratch import scratch_home
 from tests.making import Chat, configure, data_folder, git, repository
+from tests.samples import unpack_client_home
 from tests.tasks.team import Agent
 
 SAMPLES = Path(__file__).parent / "stored"
 REMOTE = "https://example.invalid/team/shop.git"
 ANY_PATH = "<a path>"
 # These follow from the day, the folder or a heuristic, and not from what is stored alone.
-_PASSING = {"age", "notices", "summary", "topics", "trusted"}
+_PASSING = {"age", "notices", "topics", "trusted"}
 
 
 def lasting(value, root):
     if isinstance(value, dict):
-        return {key: lasting(each, root) for key, each in value.items() if key not in _PASSING}
+        passing = _PASSING | ({"summary"} if "topics" in value else set())
+        return {key: lasting(each, root) for key, each in value.items() if key not in passing}
     if isinstance(value, list):
         return [lasting(each, root) for each in value]
     return ANY_PATH if isinstance(value, str) and root in value else value
@@ -53,12 +55,15 @@ def old_chats():
 
 def _history(memory):
     old_chats()
+    for name in ("codex", "gemini", "pi"):
+        unpack_client_home(name, Path.home())
     memory.ingest()
     memory.forget(session="private", yes=True)
     memory.exclude(project="scratch")
     memory.review(dismiss=[memory.review(kind="correction").candidates[0].id])
-    yield from (("read", {"ref": name, "full": True}) for name in ("talk", "branch"))
-    yield from (("sessions", {}), ("exclude", {}), ("review", {"kind": "correction"}))
+    sessions = [each.ref for each in memory.sessions(limit=100).sessions]
+    yield from (("read", {"ref": name, "full": True}) for name in sessions)
+    yield from (("sessions", {"limit": 100}), ("exclude", {}), ("review", {"kind": "correction"}))
 
 
 def _notes(memory, prefix=""):
@@ -102,12 +107,13 @@ def _make(root):
     memory.plan.init()
     knowledge.init()
     questions = [*_history(memory), *_notes(memory), *_work(memory, shop), *_notes(knowledge, "knowledge.")]
+    memory.embed()
     memory.export(root / "export.json")
     memory.install(clients=["claude-code"], yes=True)
-    shutil.rmtree(Path.home() / ".claude" / "projects")
     answers = [[*each, lasting(ask(root, *each), os.fspath(root))] for each in questions]
     (root / "answers.json").write_bytes(json.dumps(answers, indent=1).encode())
     shutil.rmtree(shop / ".git")
+    (root / "data" / "model.json").unlink()  # It only says where this machine keeps the model.
 
 
 def _without_owner(member):

@@ -1,6 +1,7 @@
 """The public surface, as subjects with their promises. `python -m tests.release.surface` records new ones."""
 
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
@@ -33,6 +34,8 @@ def _signature(function):
     for place, each in enumerate(parameters):
         name = each.name if each.kind is each.KEYWORD_ONLY else f"{place}:{each.name}"
         yield name if each.default in (each.empty, None, (), "") else f"{name}={each.default!r}"
+        if each.annotation is not each.empty:
+            yield from (f"{each.name}:{kind}" for kind in _spelled(each.annotation))
 
 
 def _kinds(hint):
@@ -41,12 +44,19 @@ def _kinds(hint):
     if origin in (Union, UnionType, Annotated):
         return [kind for each in (inner[:1] if origin is Annotated else inner) for kind in _kinds(each)]
     if origin is Literal:
-        return [("", type(inner[0]))]
+        return [("", each) for each in inner]
     if origin in (dict, Mapping):
         return [("{}" + marks, kind) for marks, kind in _kinds(inner[1])]
     if origin:
         return [("[]" + marks, kind) for each in inner for marks, kind in _kinds(each)]
     return [("", hint)]
+
+
+def _spelled(hint):
+    return {
+        marks + (repr(each) if isinstance(each, str) else "record" if _members(each) else each.__name__)
+        for marks, each in _kinds(hint)
+    }
 
 
 def _members(kind):
@@ -59,9 +69,8 @@ def _members(kind):
 def _fields(subject, hint, above=()):
     for kind in {kind for _, kind in _kinds(hint)}.difference(above):
         for name, in_json, inner in _members(kind):
-            kinds = {marks + ("record" if _members(each) else each.__name__) for marks, each in _kinds(inner)}
             spelled = "/".join(dict.fromkeys([name, in_json]))
-            yield subject, [f"{spelled}:{'|'.join(sorted(kinds)).replace('NoneType', 'None')}"]
+            yield subject, [f"{spelled}:{kind}" for kind in _spelled(inner)]
             yield from _fields(f"{subject}.{name}", inner, (*above, kind))
 
 
@@ -83,6 +92,8 @@ def _commands(subject, command):
     yield subject, [f"{place}:{each.name}" for place, each in enumerate(arguments)]
     for option in [each for each in command.params if each not in arguments]:
         yield subject, [flag + "=" * (not option.is_flag) for flag in (*option.opts, *option.secondary_opts)]
+    for each in command.params:
+        yield subject, [f"{each.opts[0]}:{choice}" for choice in getattr(each.type, "choices", ())]
     if isinstance(command, click.Group):
         ctx = click.Context(command)
         yield subject, [f"{alias}>{name}" for alias, name in command._aliases.items()]
@@ -102,6 +113,10 @@ def _tools():
 
 def _everything():
     yield "module agentvault", agentvault.__all__
+    yield (
+        "class Conflict",
+        [*vars(agentvault.Conflict("")), *(each.__name__ for each in agentvault.Conflict.__mro__)],
+    )
     yield "class Memory", _signature(agentvault.Memory)
     yield from _methods("Memory", agentvault.Memory())
     for name in base.__all__:
@@ -118,6 +133,11 @@ def _everything():
     yield "prompts", workflows()
     yield "routes", [*server._PAGES, *server._ACTIONS]
     yield from _fields("settings", Config)
+    for section, values in msgspec.to_builtins(Config()).items():
+        if isinstance(values, dict):
+            yield f"settings.{section}", [f"{name}={value!r}" for name, value in values.items()]
+    source = "".join(path.read_text("utf-8") for path in Path(agentvault.__file__).parent.rglob("*.py"))
+    yield "variables", re.findall(r'"(AGENT_?VAULT\w*|PROJECT_DIR)"', source)
 
 
 def current():

@@ -52,12 +52,26 @@ def test_it_can_be_searched_and_changed_and_what_was_forgotten_stays_so(root):
     old_chats()
     assert memory.ingest().problems == []
     assert found(memory, "zeppelin") == []
-    assert "talk" in found(memory, "prices in cents")
+    assert "talk" in found(memory, "floats drift", source="claude-code")
     assert memory.plan.validate().errors == 0
     for each in (memory, Memory(vault=root / "knowledge")):
         restored = each.restore("insights/a-passing-thought.md")
         assert "It can be restored." in each.read(restored.ref).body
     assert memory.uninstall(yes=True).ok
+
+
+def test_its_index_ranks_as_a_new_one_does(root):
+    def ranking():
+        memory.embed()
+        result = memory.search("python package installer", source="claude-code")
+        assert result.by_meaning
+        return {match.ref: match.score for match in result.matches}
+
+    memory = Memory(root / "data", cwd=root / "shop")
+    old = ranking()
+    memory.reindex()
+    assert old
+    assert old == pytest.approx(ranking(), abs=0.03)
 
 
 def test_its_export_can_be_imported(root, memory):

@@ -14,6 +14,7 @@ from agentvault.core.dates import DAY
 
 FEWEST_FILES = 500  # Listing fewer takes no time worth saving.
 _TRUSTED_SECONDS = 30.0
+_WATCHED_SECONDS = 300.0  # A watcher can miss a change, on a network drive for one.
 _LATELY = 3 * DAY
 
 Stamp = tuple[int, int] | None
@@ -37,7 +38,7 @@ class _Survey:
 
 @dataclass
 class Surveys:
-    watched: Collection[Path] = ()  # Somebody lists these again after any change, so a survey stays good.
+    watched: Collection[Path] = ()  # Somebody lists these again after any change.
     _known: dict[tuple[str, Path], _Survey] = field(default_factory=dict)
 
     def note(self, owner: str, root: Path, basis: Hashable, files: dict[str, float], began: float) -> None:
@@ -49,7 +50,9 @@ class Surveys:
         recent = [Path(path) for path, modified in files.items() if modified > lately]
         parents = map(Path, {path.rpartition(os.sep)[0] for path in files})
         tops = {os.path.join(root, path.parts[depth]) for path in parents if len(path.parts) > depth}
-        below = {str(folder) for path in recent for folder in path.parents if len(folder.parts) > depth}
+        # Some clients file by date, and a new day's folder is made beside the last one.
+        latest = [*recent, Path(max(files, key=files.__getitem__))]
+        below = {str(folder) for path in latest for folder in path.parents if len(folder.parts) > depth}
         # Where a client keeps the files that belong to a session, such as its subagents'.
         beside = {str(path.with_suffix("")) for path in recent}
         folders = {folder: _stamp(folder) for folder in (str(root), *tops, *below, *beside)}
@@ -64,6 +67,6 @@ class Surveys:
         survey = self._known.get((owner, root))
         if survey is None or survey.basis != basis:
             return None
-        if root not in self.watched and time.monotonic() > survey.made + _TRUSTED_SECONDS:
+        if time.monotonic() > survey.made + (_WATCHED_SECONDS if root in self.watched else _TRUSTED_SECONDS):
             return None
         return survey.files if all(_stamp(each) == was for each, was in survey.folders.items()) else None

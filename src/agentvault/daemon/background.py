@@ -59,7 +59,7 @@ class Background:
         self._ctx = replace(ctx, machine=Machine(ctx.machine.home))
         self._client = ctx.machine
         self._due = threading.Event()
-        self._watched: set[Path] = set()
+        self._watched: dict[Path, int] = {}  # With inodes: a watch stays with a folder that is replaced.
         self._unwatch = threading.Event()
         self._embedder: subprocess.Popen[bytes] | None = None
         self._no_model_until = 0.0
@@ -96,6 +96,7 @@ class Background:
                 self.save()
             except Exception:  # Whatever it is, a command will meet it too, and say so.
                 traceback.print_exc()
+                self._has_changed = True
             finally:
                 self._is_reading = False
 
@@ -127,10 +128,10 @@ class Background:
         self._embedder = None
 
     def _watch(self, folders: set[Path]) -> None:
-        if folders == self._watched:
+        if (inodes := {folder: folder.stat().st_ino for folder in folders}) == self._watched:
             return
         self._unwatch.set()
-        self._watched, self._unwatch = folders, threading.Event()
+        self._watched, self._unwatch, self._has_changed = inodes, threading.Event(), True
         if folders:
             threading.Thread(target=self._listen, args=(folders, self._unwatch), daemon=True).start()
 

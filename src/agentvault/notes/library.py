@@ -104,7 +104,8 @@ class Library:
     @property
     def visible(self) -> str:
         """An SQL condition on `notes`."""
-        return f"notes.vault IN ({', '.join(map(str, self.numbers.values()))}) AND NOT hidden"
+        numbers = ", ".join(map(str, self.numbers.values())) or "NULL"  # `IN ()` defeats `INDEXED BY`.
+        return f"notes.vault IN ({numbers}) AND NOT hidden"
 
     def _vault(self, number: int) -> Vault:
         return next(vault for vault, each in self.numbers.items() if each == number)

@@ -189,9 +189,9 @@ def _carry_out(vault: Vault, change: Change, contents: dict[str, bytes], warn: W
     try:
         _apply(vault, change, contents.__getitem__, warn)
         revisions.record(change)
-    except OSError:
+    except Exception:
         # The caller is told that it failed, so it must not be finished later.
-        with suppress(OSError):
+        with suppress(OSError, VaultError):
             _undo(vault, change, journal.replace(vault.state / _UNDO), warn)
         raise
     journal.unlink()

@@ -10,7 +10,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -101,12 +101,9 @@ def _create(folder: Path, schemas: Mapping[str, str], version: bytes) -> None:
     make_private_folder(folder / "keywords")
     Keywords(folder / "keywords", create=True)
     open_private(folder / "catalogue.db").close()
-    database = _connect(folder)
-    database.pragma("journal_mode", "wal")
-    with database:
-        for schema in schemas.values():
-            database.execute(schema)
-    database.close()
+    with closing(_connect(folder)) as database:
+        database.pragma("journal_mode", "wal")
+        database.execute("\n;".join(["BEGIN", *schemas.values(), "COMMIT"]))
     for owner in schemas.keys() - {"search"}:
         mark_unfinished(folder, owner)
     write_atomically(folder / "generation", version + uuid.uuid4().hex.encode())

@@ -99,8 +99,9 @@ def rank(
             nearest = nearest if query.phrases else semantic.nearest(_BY_MEANING)
         # A time in the query may lift what its words alone rank low.
         lifts = _promising(evidence.result(), nearest, lift, None if query.period else _BY_KEYWORD)
-        # This also drops what the keyword index knows a commit ahead of the catalogue.
-        sizes = dict(index.rows(f"SELECT id, size FROM documents WHERE id IN {AMONG}", as_json(lifts)))
+        # This also drops what the keyword index has learned since the scope was set.
+        known = f"SELECT id, size FROM documents WHERE id IN {AMONG} AND collection IN {AMONG}"
+        sizes = dict(index.rows(known, as_json(lifts), as_json(scope.collections)))
         if not sizes:
             return Ranking([], 0, lexical.weights)
         average = index.value("SELECT avg(size) FROM documents") or 1
