@@ -30,6 +30,7 @@ _NOT_TYPED = (
     "System: Please",
 )
 _REFERENCED_FILES = "--- Content from referenced files ---"
+_LONGEST_FOLDER = 512
 _SHELL_TRAILER = re.compile(r"(?:\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*)+\Z")
 _SHELL_OUTPUT = re.compile(r"^(?:Output|Stdout): (?:\(empty\))?", re.MULTILINE)
 _EXIT_FAILURE = re.compile(r"\nExit Code: -?[1-9]")
@@ -223,4 +224,5 @@ def _with_hash(folders: Iterable[str], project_hash: str) -> str:
 
 def _folders_above(files: Iterable[str]) -> Iterator[str]:
     for file in files:
-        yield from map(str, (PurePosixPath if file.startswith("/") else PureWindowsPath)(file).parents)
+        start = file[:_LONGEST_FOLDER]
+        yield from map(str, (PurePosixPath if file.startswith("/") else PureWindowsPath)(start).parents)
