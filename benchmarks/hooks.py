@@ -37,11 +37,16 @@ def _seconds(command: list[str], event: object = None) -> float:
 def _busiest_project(home: Path) -> Path:
     """A clone of it, with some notes, so that the hooks have something to say."""
     folder = home / "work"
+    folder.mkdir()
+    for number in range(10):
+        (folder / f"part{number}.go").write_bytes(b"package work\n" + b"func Part() {}\n" * 300)
     for arguments in (
-        ["init", str(folder)],
-        ["-C", str(folder), "remote", "add", "origin", datasets.BUSIEST_REMOTE],
+        ["init"],
+        ["remote", "add", "origin", datasets.BUSIEST_REMOTE],
+        ["add", "."],
+        ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "commit", "-m", "Start"],
     ):
-        subprocess.run(["git", *arguments], check=True, capture_output=True)
+        subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True)
     memory = Memory(cwd=folder)
     for number in range(10):
         memory.capture(

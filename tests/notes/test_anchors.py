@@ -1,4 +1,8 @@
-from agentvault.notes.anchors import block
+from agentvault.notes.anchors import block, named_paths
+
+
+def test_markdown_s_escapes_are_no_part_of_a_path():
+    assert named_paths(r"# Keep \`my\_cart.go\` beside src\app.py") == ["my_cart.go", "src/app.py"]
 
 
 def test_a_declaration_takes_only_its_nearest_decorators():

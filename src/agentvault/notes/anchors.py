@@ -18,6 +18,7 @@ _PASSING = frozenset({"task", "mission", "phase", "step", "session", "bug", "eve
 _SCANNED_CHARS = 20_000
 _ANCHOR = re.compile(r"(.+?)(?:#([^#/@]+))?(?:@([0-9a-f]{8}))?", re.S)
 _ELSEWHERE = re.compile(r"\w://\S+|\[\[[^\]\n]{0,500}\]\]|^<!--.*", re.M)
+_ESCAPE = re.compile(r"\\(?=[`*_\[\]<>#|~])")
 _TOKEN = re.compile(r"[\w@.+*~/\\-]+")
 _FILE = re.compile(
     r"(?:.*[\w*\]]{2}|.*/\w|\*)\.[a-z][a-z0-9]{0,9}|(?:.*/)?(?:\.[a-z][\w.-]+|[A-Z][a-z]+file)|.*\w/"
@@ -62,7 +63,8 @@ def is_lasting(type: str, path: str) -> bool:
 
 def named_paths(text: str) -> list[str]:
     """What looks like a file, a pattern of files, or with a closing slash a folder. It may be none."""
-    words = (word.rstrip(".") for word in _TOKEN.findall(_ELSEWHERE.sub(" ", text[:_SCANNED_CHARS])))
+    prose = _ESCAPE.sub("", _ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]))
+    words = (word.rstrip(".") for word in _TOKEN.findall(prose))
     plain = (word.replace("\\", "/").removeprefix("./") for word in words if len(word) < 300)
     unstarred = (word.strip("*") if word.endswith("**") and "/*" not in word else word for word in plain)
     return list(

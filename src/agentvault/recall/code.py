@@ -10,8 +10,11 @@ from pathlib import Path
 from agentvault.core.git import Checkout
 from agentvault.core.git_process import ask_git
 from agentvault.core.machine import Machine
+from agentvault.notes.anchors import Anchor, states_of
 
 _MAX_BYTES = 5_000_000
+_REMEMBERED_CHARS = 100_000
+_recent_states = lru_cache(maxsize=128)(states_of)  # Each briefing asks about the same notes.
 
 
 def _text(data: bytes) -> str:
@@ -51,11 +54,17 @@ class Code:
                 return _text(opened.read(_MAX_BYTES))
         return None
 
+    def states(self, anchor: Anchor) -> list[str]:
+        text = self.text(anchor.path)
+        return (_recent_states if len(text or "") < _REMEMBERED_CHARS else states_of)(anchor, text)
+
     def _past(self, *arguments: str) -> bytes | None:
         """An answer about history holds until HEAD moves."""
         checkout = Checkout.at(self.root)
-        log = checkout and checkout.private / "logs" / "HEAD"
-        head = (log.stat().st_mtime_ns, log.stat().st_size) if log and log.exists() else object()
+        # Without a reflog, git's index is what changes with each commit.
+        marks = (checkout.private / name for name in ("logs/HEAD", "index", "HEAD")) if checkout else ()
+        mark = next((each.stat() for each in marks if each.exists()), None)
+        head = (mark.st_mtime_ns, mark.st_size) if mark else object()
         return _remembered(self.root, self.machine.env.get("PATH", os.defpath), head, *arguments)
 
     def commit_of(self, path: str) -> str:

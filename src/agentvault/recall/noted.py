@@ -29,7 +29,7 @@ _SECTIONS: dict[str, Section] = {
 _SECTIONS |= dict.fromkeys(WORK, "todo")
 
 
-def _point(entities: Entities, held: views.Claims, entity: Entity) -> Point:
+def _point(entities: Entities, held: views.Claims, staleness: Staleness, entity: Entity) -> Point:
     id, section = entity.id, _SECTIONS[entity.type]
     if section == "checkpoint":
         is_blocking = entity.get("blocking").lower() == "true"
@@ -56,7 +56,7 @@ def _point(entities: Entities, held: views.Claims, entity: Entity) -> Point:
                 {"blob_plus": section_of(item, "Decision") or section_of(item, "Context")},
             )
         if entity.address:
-            facts += [f"may be stale: {each}" for each in Staleness(entities.library).of(entity.address)[:1]]
+            facts += [f"may be stale: {each}" for each in staleness.of(entity.address)[:1]]
         avoid = f" Avoid: {one_line(blobs['blob_minus'], 100)}" if "blob_minus" in blobs else ""
         detail = one_line(blobs.get("blob_plus", ""), _DETAIL_CHARS - len(avoid)) + avoid
     shown = [one_line(fact, 80) for fact in facts if fact]
@@ -68,11 +68,12 @@ def from_entities(entities: Entities, namespace: str | None, session: str | None
         views.Claims(entities.visit),
         events.unheard(entities.visit.state, entities.visit.me.project),
     )
+    staleness = Staleness(entities.library)
     # What was captured without a namespace holds in all of them.
     wanted = [each for each in entities.all if each.fits(each.get("namespace") and namespace, session)]
     for each in sorted(wanted, key=lambda each: (each.status != "in_progress", each.urgency)):
         if each.type in _SECTIONS and (each.is_current or each.id in unheard):
-            yield Candidate(_SECTIONS[each.type], partial(_point, entities, held, each))
+            yield Candidate(_SECTIONS[each.type], partial(_point, entities, held, staleness, each))
 
 
 def plan_point(vault: Vault) -> Point | None:

@@ -71,9 +71,7 @@ def _changes(code: Code, note: Note) -> Iterator[str]:
     )
     anchors = anchors_in(note.fields) if FIELD in note.fields else [Anchor(name) for name in names]
     for anchor in anchors:
-        if anchor.fingerprint and anchor.fingerprint not in (
-            now := states_of(anchor, code.text(anchor.path))
-        ):
+        if anchor.fingerprint and anchor.fingerprint not in (now := code.states(anchor)):
             yield _verdict(anchor, now)
     if unstamped := [anchor for anchor in anchors if not anchor.fingerprint]:
         yield from _changes_by_git(code, note.vault.root / note.path, unstamped)
