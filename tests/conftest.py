@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from agentvault import Memory
+from tests.making import configure
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -40,3 +41,13 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def memory(home):
     return Memory()
+
+
+@pytest.fixture
+def with_daemon(memory, monkeypatch):
+    """For tests that run many commands, each of which would otherwise import the whole product."""
+    configure('[search]\nmodel = ""')
+    monkeypatch.delenv("AGENTVAULT_NO_DAEMON")
+    memory.daemon.start()
+    yield
+    memory.daemon.stop()

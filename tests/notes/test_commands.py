@@ -36,7 +36,7 @@ FIELDS = [
 ]
 
 
-def test_the_quick_start_gives_json_in_a_pipe(home):
+def test_the_quick_start_gives_json_in_a_pipe(home, with_daemon):
     lines = QUICK_START.strip().splitlines()
     results = [json.loads(run("--vault", "./vaults/my-memory", *shlex.split(line)).stdout) for line in lines]
     for result, fields in zip(results, FIELDS, strict=True):
@@ -70,7 +70,7 @@ def test_conflicts_and_failed_checks_have_their_exit_codes(folder, home):
     assert folder["n.md"] == "piped\n"
 
 
-def test_the_personal_vault_answers_in_text():
+def test_the_personal_vault_answers_in_text(with_daemon):
     def revision(path):
         return json.loads(run("read", path, "--json").stdout)["revision"][:12]
 

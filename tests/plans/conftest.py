@@ -51,9 +51,7 @@ def project(home):
     return project
 
 
-@pytest.fixture
-def planned(project):
-    """Two phases. In the first, two steps are free and the third needs both."""
+def _plan(project):
     project.plan.create("phase", "Foundation", body="Get the basics working.")
     project.plan.create(
         "step", "Database", phase_number="1", body="Store carts.\n\n## Execution Brief\n\nStart in src/db.py."
@@ -62,4 +60,21 @@ def planned(project):
     project.plan.create("step", "Checkout", phase_number="1", depends_on=["STEP-01-01", "STEP-01-02"])
     project.plan.create("phase", "Rollout")
     project.plan.create("step", "Enable", phase_number="2")
+
+
+@pytest.fixture(scope="session")
+def planned_files():
+    return {}
+
+
+@pytest.fixture
+def planned(project, planned_files):
+    """Two phases. In the first, two steps are free and the third needs both. Made once, and then copied."""
+    if not planned_files:
+        _plan(project)
+        planned_files.update(project.files())
+        return project
+    for name, data in planned_files.items():
+        (project.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (project.root / name).write_bytes(data)
     return project

@@ -14,7 +14,7 @@ from tests.making import COMMAND, repository, run
 from tests.mcp.test_server import talk
 
 
-def test_the_commands_work_under_all_their_names(home):
+def test_the_commands_work_under_all_their_names(home, with_daemon):
     root = repository(home / "shop")
     (root / "auth.py").write_bytes(b"class Auth:\n    def login(self): ...\n")
     for line, expected in [
