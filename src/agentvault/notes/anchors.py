@@ -64,16 +64,13 @@ def is_lasting(type: str, path: str) -> bool:
 def named_paths(text: str) -> list[str]:
     """What looks like a file, a pattern of files, or with a closing slash a folder. It may be none."""
     prose = _ESCAPE.sub("", _ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]))
-    words = (word.rstrip(".") for word in _TOKEN.findall(prose))
-    plain = (word.replace("\\", "/").removeprefix("./") for word in words if len(word) < 300)
-    unstarred = (word.strip("*") if word.endswith("**") and "/*" not in word else word for word in plain)
-    return list(
-        dict.fromkeys(
-            word
-            for word in unstarred
-            if ("." in word or "/" in word or "file" in word) and _FILE.fullmatch(word)
-        )
-    )[: MOST * 2]
+    words = [
+        word.replace("\\", "/").rstrip(".").removeprefix("./")
+        for word in _TOKEN.findall(prose)
+        if ("." in word or "/" in word or "\\" in word or "file" in word) and len(word) < 300
+    ]
+    unstarred = (word.strip("*") if word.endswith("**") and "/*" not in word else word for word in words)
+    return list(dict.fromkeys(filter(_FILE.fullmatch, unstarred)))[: MOST * 2]
 
 
 def named_symbols(text: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Some notes and those linked with them, cut so that together they keep to a budget."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, field
 from msgspec.structs import asdict
@@ -9,7 +9,7 @@ from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.redaction import Redactor
 from agentvault.notes.graph import Unresolved
 from agentvault.notes.library import Address, Library
-from agentvault.notes.note import Summary
+from agentvault.notes.note import Note, Summary
 from agentvault.notes.resolving import is_attachment
 
 _SMALLEST_SHARE = 160  # Less of a note than this tells nothing.
@@ -49,7 +49,9 @@ def _cut(body: str, size: int, focus: int) -> str:
     return whole_lines if len(whole_lines) > size * 0.8 else text
 
 
-def gather(library: Library, matched: Mapping[int, str], depth: int, budget: int) -> Neighbourhood:
+def gather(
+    library: Library, matched: Mapping[int, str], depth: int, budget: int, stale: Callable[[Note], list[str]]
+) -> Neighbourhood:
     """`matched` has each matching note's document, with some words from the place that matched."""
     most = max(1, min(_MOST_NOTES, budget // _SMALLEST_SHARE))
     distances = dict.fromkeys(matched, 0)
@@ -75,13 +77,13 @@ def gather(library: Library, matched: Mapping[int, str], depth: int, budget: int
                     distances[neighbour] = distances[document] + 1
                     queue.append(neighbour)
 
-    redactor, bodies = Redactor(library.config.redaction.patterns), {}
+    redactor, bodies, changes = Redactor(library.config.redaction.patterns), {}, {}
     for document in queue[:most]:
         try:
             note = library.address(document).load()
         except (NotFound, InvalidInput, OSError):
             continue
-        bodies[document] = redactor.redact(note.body).strip()
+        bodies[document], changes[document] = redactor.redact(note.body).strip(), stale(note)
     entries = library.entries(
         [*bodies, *(library.successors[each] for each in bodies if each in library.successors)]
     )
@@ -101,6 +103,7 @@ def gather(library: Library, matched: Mapping[int, str], depth: int, budget: int
                 body=text,
                 truncated=len(text) < len(body),
                 superseded_by=entries[successor].summary.ref if successor else None,
+                stale=changes[document],
             )
         )
     return Neighbourhood(documents, unresolved, len(queue) - len(documents))

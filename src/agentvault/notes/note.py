@@ -111,8 +111,11 @@ class Note:
 
     @property
     def title(self) -> str:
-        headings = (heading.text for heading in self.markup.headings if heading.level == 1)
-        return self.field("title") or next(headings, "") or stem(self.path)
+        return (
+            self.field("title")  # Then the body need not be parsed.
+            or next((heading.text for heading in self.markup.headings if heading.level == 1), "")
+            or stem(self.path)
+        )
 
     @property
     def aliases(self) -> list[str]:

@@ -4,7 +4,6 @@ import itertools
 from typing import Annotated
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import NotFound
@@ -172,12 +171,10 @@ def context(
             for match in best
             if (document := library.document(library.find(match.ref)))
         }
-        near = gather(library, matched, depth, max_chars)
+        near = gather(library, matched, depth, max_chars, searcher.staleness.of_note)
         return NoteContext(
             query=found.query,
-            documents=[
-                replace(each, stale=searcher.staleness.of(library.find(each.ref))) for each in near.documents
-            ],
+            documents=near.documents,
             body_chars=sum(len(each.body) for each in near.documents),
             budget_exhausted=bool(near.left_out) or any(each.truncated for each in near.documents),
             left_out=near.left_out,

@@ -47,11 +47,25 @@ class Staleness:
     def of(self, address: Address) -> list[str]:
         """Such as `src/cart.py#total has changed`."""
         with suppress(VaultError, OSError):
-            note = address.load()
-            is_anchored = FIELD in note.fields or is_lasting(note.type(self._library.kinds), note.path)
-            if is_anchored and (code := self.code_for(note.vault, place_of(note, self._ctx.machine))):
-                return [self._redact(each) for each in dict.fromkeys(_changes(code, note))]
+            return self.of_note(address.load())
         return []
+
+    def of_note(self, note: Note) -> list[str]:
+        with suppress(VaultError, OSError):
+            anchors = self._anchors(note)
+            if anchors and (code := self.code_for(note.vault, place_of(note, self._ctx.machine))):
+                if FIELD not in note.fields:
+                    anchors = [Anchor(code.relative(each.path)) for each in anchors]
+                return [self._redact(each) for each in dict.fromkeys(_changes(code, note, anchors))]
+        return []
+
+    def _anchors(self, note: Note) -> list[Anchor]:
+        if FIELD in note.fields:
+            return anchors_in(note.fields)
+        if not is_lasting(note.type(self._library.kinds), note.path):
+            return []
+        names = named_paths(telling_text(note))
+        return [Anchor(name) for name in names if "*" not in name and not name.endswith("/")]
 
     def notices(self, addresses: Iterable[Address]) -> list[str]:
         return [
@@ -63,13 +77,7 @@ def _verdict(anchor: Anchor, states: list[str]) -> str:
     return f"{anchor.name} {'has changed' if states else 'is gone'}"
 
 
-def _changes(code: Code, note: Note) -> Iterator[str]:
-    names = (
-        code.relative(name)
-        for name in named_paths(telling_text(note))
-        if "*" not in name and not name.endswith("/")
-    )
-    anchors = anchors_in(note.fields) if FIELD in note.fields else [Anchor(name) for name in names]
+def _changes(code: Code, note: Note, anchors: list[Anchor]) -> Iterator[str]:
     for anchor in anchors:
         if anchor.fingerprint and anchor.fingerprint not in (now := code.states(anchor)):
             yield _verdict(anchor, now)
