@@ -40,6 +40,7 @@ _BOOKKEEPING = {
 }
 _BLOCKS = ("text", "thinking", "redacted_thinking", "tool_use", "tool_result", "image", "document")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_RECENT_BRANCHES = 100  # Looking through all would be quadratic.
 _MOMENT = 0.001  # Puts a session after the one whose rows it repeats, times included.
 
 
@@ -96,7 +97,7 @@ class _Transcript(Transcript[_State]):
             created=state.created,
             title=self.title,
             cwd=state.cwd,
-            branches=tuple(state.branches),
+            branches=tuple(dict.fromkeys(state.branches)),
         )
 
     def drain_others(self) -> list[Part]:
@@ -154,7 +155,7 @@ class _Transcript(Transcript[_State]):
                 state.id = stem if _UUID.fullmatch(stem) else session or stem
         state.cwd = state.cwd or as_text(row.cwd)
         branch = as_text(row.git_branch)
-        if branch and branch != "HEAD" and branch not in state.branches:
+        if branch and branch != "HEAD" and branch not in state.branches[-_RECENT_BRANCHES:]:
             state.branches.append(branch)
         if self.summaries and not state.named:
             self.title = self.summaries.get(as_text(row.uuid), self.title)
