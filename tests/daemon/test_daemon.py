@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -193,7 +194,7 @@ def test_the_daemon_archives_history_and_embeds_it_unasked(memory, data):
     eventually(lambda: "Throttle" in str(run_json("search", "slow down spammers posting replies")))
 
 
-def test_the_daemon_follows_a_history_folder_that_was_replaced(memory, data, home):
+def test_the_daemon_follows_a_history_folder_that_was_replaced_or_was_gone(memory, data, home):
     def wait_for_sessions(count):
         eventually(lambda: len(list((data / "history").rglob("*.zst"))) == count)
 
@@ -209,6 +210,10 @@ def test_the_daemon_follows_a_history_folder_that_was_replaced(memory, data, hom
     wait_for_sessions(3)
     Chat("four").user("the fourth")
     wait_for_sessions(4)
+    shutil.rmtree(root)
+    time.sleep(4)  # Until the daemon has seen that.
+    Chat("five").user("the fifth")
+    wait_for_sessions(5)
 
 
 def test_a_role_allows_supervision_and_a_pushed_answer_can_still_be_awaited(connect):

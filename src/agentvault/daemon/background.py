@@ -27,6 +27,7 @@ _TURN_SECONDS = 2.0
 _RETRY_SECONDS = 3600.0  # After the model could not be had.
 _WATCH_STEP_MS = 500
 _SLOW_POLL_SECONDS = 60.0
+_MISSING_POLL_SECONDS = 5.0
 
 
 def embed_quietly(folder: Path) -> None:
@@ -60,6 +61,7 @@ class Background:
         self._client = ctx.machine
         self._due = threading.Event()
         self._watched: dict[Path, int] = {}  # With inodes: a watch stays with a folder that is replaced.
+        self._missing: list[Path] = []  # These cannot be watched until they are there.
         self._unwatch = threading.Event()
         self._embedder: subprocess.Popen[bytes] | None = None
         self._no_model_until = 0.0
@@ -86,7 +88,10 @@ class Background:
             embedder.kill()
 
     def _work(self) -> None:
-        while self._due.wait():
+        while True:
+            is_due = self._due.wait(_MISSING_POLL_SECONDS if self._missing else None)
+            if not (is_due or any(map(os.path.exists, self._missing))):
+                continue
             time.sleep(_SETTLE_SECONDS)
             self._due.clear()
             self._is_reading = True
@@ -101,12 +106,15 @@ class Background:
                 self._is_reading = False
 
     def _catch_up(self) -> None:
+        self._missing = []
         if not self._ctx.data.is_dir():
             return
         record_moved_folders(replace(self._ctx, machine=self._client))
         with open_history(self._ctx) as history:
             roots = followed_roots(history)
-            self._watch({root if root.is_dir() else root.parent for _, root in roots if root.exists()})
+            self._missing = [root for _, root in roots if not root.exists()]
+            present = (root for _, root in roots if root not in self._missing)
+            self._watch({root if root.is_dir() else root.parent for root in present})
             self._ctx.surveys.watched = {root for _, root in roots if root in self._watched}
             thorough, self._has_changed = self._has_changed, False
             if not take_in(history, roots, _TURN_SECONDS, thorough=thorough).complete:
