@@ -18,7 +18,7 @@ _PASSING = frozenset({"task", "mission", "phase", "step", "session", "bug", "eve
 _SCANNED_CHARS = 20_000
 _ANCHOR = re.compile(r"(.+?)(?:#([^#/@]+))?(?:@([0-9a-f]{8}))?", re.S)
 _ELSEWHERE = re.compile(r"\w://\S+|\[\[[^\]\n]{0,500}\]\]|^<!--.*", re.M)
-_ESCAPE = re.compile(r"\\(?=[`*_\[\]<>#|~])")
+_ESCAPE = re.compile(r"\\(?=[`*\[\]<>#|~])")
 _TOKEN = re.compile(r"[\w@.+*~/\\-]+")
 _FILE = re.compile(
     r"(?:.*[\w*\]]{2}|.*/\w|\*)\.[a-z][a-z0-9]{0,9}|(?:.*/)?(?:\.[a-z][\w.-]+|[A-Z][a-z]+file)|.*\w/"
@@ -65,9 +65,10 @@ def named_paths(text: str) -> list[str]:
     """What looks like a file, a pattern of files, or with a closing slash a folder. It may be none."""
     prose = _ESCAPE.sub("", _ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]))
     words = [
-        word.replace("\\", "/").rstrip(".").removeprefix("./")
+        reading.replace("\\", "/").rstrip(".").removeprefix("./")
         for word in _TOKEN.findall(prose)
         if ("." in word or "/" in word or "\\" in word or "file" in word) and len(word) < 300
+        for reading in (word.replace("\\_", "_"), word)  # Markdown's escape, or Windows's separator.
     ]
     unstarred = (word.strip("*") if word.endswith("**") and "/*" not in word else word for word in words)
     return list(dict.fromkeys(filter(_FILE.fullmatch, unstarred)))[: MOST * 2]
@@ -75,7 +76,7 @@ def named_paths(text: str) -> list[str]:
 
 def named_symbols(text: str) -> list[str]:
     """What is set as code, called, or spelled as only an identifier is."""
-    found = _SYMBOL.findall(_ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]))
+    found = _SYMBOL.findall(_ELSEWHERE.sub(" ", text[:_SCANNED_CHARS]).replace("\\_", "_"))
     names = (code or word for code, word, call in found if code or call or _COMPOUND.search(word))
     return list(dict.fromkeys(name.replace("::", ".") for name in names))[: MOST * 2]
 
