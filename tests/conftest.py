@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from agentvault import Memory
@@ -41,6 +42,13 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def memory(home):
     return Memory()
+
+
+@pytest.fixture
+def in_turn(tmp_path_factory):
+    """A hook gives up after three seconds, so it must not run beside a test that starts a crowd."""
+    with FileLock(tmp_path_factory.getbasetemp().parent / "turn.lock"):
+        yield
 
 
 @pytest.fixture

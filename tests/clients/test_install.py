@@ -177,7 +177,7 @@ def test_variables_move_the_settings(home, monkeypatch):
     assert server["env"] == {"AGENTVAULT_HOME": str(data_folder())}
 
 
-def test_init_installs_and_doctor_tries_it_and_names_each_fix(home):
+def test_init_installs_and_doctor_tries_it_and_names_each_fix(home, in_turn):
     configure('[search]\nmodel = ""')
     Chat("s").user("Hello there").assistant("Hello")
     assert "try /vault:plan" in run("init", "--yes").stdout
@@ -198,7 +198,7 @@ def test_init_installs_and_doctor_tries_it_and_names_each_fix(home):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="A POSIX shell")
-def test_installed_commands_work_through_a_shell_from_awkward_folders(tmp_path):
+def test_installed_commands_work_through_a_shell_from_awkward_folders(tmp_path, in_turn):
     place = tmp_path / 'it\'s $HOME `x` "é東" & more'
     (home := place / "home").mkdir(parents=True)
     (place / "venv").symlink_to(sys.prefix)

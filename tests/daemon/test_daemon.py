@@ -131,7 +131,7 @@ def test_clients_carry_on_if_no_daemon_can_start(connect, memory, data, shop):
     assert not memory.daemon.status().running
 
 
-def test_thirty_clients_leave_nothing_but_the_daemon_which_leaves_when_idle(memory, data):
+def test_thirty_clients_leave_nothing_but_the_daemon_which_leaves_when_idle(memory, data, in_turn):
     daemon = memory.daemon.start().pid
     parent = "import subprocess as s, sys; c = s.Popen(sys.argv[1:], stdin=s.PIPE)"
     parent += "; print(c.pid, flush=True); input()"

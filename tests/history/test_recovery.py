@@ -185,7 +185,7 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
-def test_four_ingests_and_two_searches_at_once_with_one_writer_killed(memory):
+def test_four_ingests_and_two_searches_at_once_with_one_writer_killed(memory, in_turn):
     for n in range(150):
         chat = Chat(f"s{n}")
         chat.write(b"".join(chat.line("user", f"turn {m} of marker{n} " + "words " * 60) for m in range(20)))

@@ -8,7 +8,7 @@ from tests.making import COMMAND, configure, repository
 
 
 @pytest.fixture
-def shop(home, monkeypatch):
+def shop(home, monkeypatch, in_turn):
     configure('[search]\nmodel = ""')
     monkeypatch.chdir(folder := repository(home / "shop"))
     return folder

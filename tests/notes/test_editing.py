@@ -175,7 +175,7 @@ for n in range(3):
 """
 
 
-def test_twenty_processes_updating_one_note_lose_no_accepted_write(folder):
+def test_twenty_processes_updating_one_note_lose_no_accepted_write(folder, in_turn):
     folder.write(n="")
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, folder.root, f"w{n}"]) for n in range(20)]
     assert [writer.wait() for writer in writers] == [0] * 20

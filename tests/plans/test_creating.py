@@ -132,7 +132,7 @@ def test_a_bad_create_says_why_and_writes_nothing(kind, options, message, planne
     assert planned.files() == before
 
 
-def test_processes_that_create_at_once_get_distinct_ids_and_lose_no_link(planned):
+def test_processes_that_create_at_once_get_distinct_ids_and_lose_no_link(planned, in_turn):
     commands = [["create-bug", f"Bug {n}", "--step", "STEP-01-01"] for n in range(6)] + [
         ["create-session", "STEP-01-01"]
     ] * 3

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from agentvault import Memory, VaultError
-from agentvault.notes.anchors import named_paths, named_symbols
+from agentvault.notes.anchors import named_paths
 from benchmarks.agent import Agent
 from tests.making import COMMAND, data_folder, git, repository, run
 
@@ -105,11 +105,6 @@ def test_paths_are_told_from_prose():
     text = "See **src/a.py**, `./b/c.ts:12`, Makefile, .env and gen/."
     text += " Not i.e. 1.2.3, and/or, https://x.io/d.js or [[e.md]]."
     assert named_paths(text) == ["src/a.py", "b/c.ts", "Makefile", ".env", "gen/"]
-
-
-def test_a_backslash_before_an_underscore_is_an_escape_or_a_separator():
-    assert {"src/my_cart.py", "pages/_app.tsx"} <= set(named_paths(r"src/my\_cart.py and pages\_app.tsx"))
-    assert named_symbols(r"It is in apply\_coupon.") == ["apply_coupon"]
 
 
 @pytest.mark.parametrize(

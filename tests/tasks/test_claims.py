@@ -25,7 +25,7 @@ def contend(name, shop, id, barrier, results):
     results.put(outcomes)
 
 
-def test_of_eight_processes_one_wins_each_time_and_the_rest_learn_who(shop, ann):
+def test_of_eight_processes_one_wins_each_time_and_the_rest_learn_who(shop, ann, in_turn):
     id, spawn = ann.add("Migrate"), multiprocessing.get_context("spawn")
     barrier, results = spawn.Barrier(8), spawn.Queue()
     for number in range(8):
