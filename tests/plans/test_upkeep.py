@@ -137,7 +137,7 @@ main()
 @pytest.mark.parametrize(
     "command", [["create-phase", "Audit", "--insert-before", "2"], ["migrate-step-notes"]]
 )
-def test_a_change_killed_at_any_step_leaves_the_old_state_or_the_new(command, planned, tmp_path):
+def test_a_change_killed_at_each_step_leaves_the_old_state_or_the_new(command, planned, tmp_path):
     def state():
         planned.plan.status()
         return {
@@ -149,7 +149,7 @@ def test_a_change_killed_at_any_step_leaves_the_old_state_or_the_new(command, pl
     add_legacy_step(planned)
     shutil.copytree(planned.vault, tmp_path / "saved")
     old, seen = state(), []
-    for point in range(1, 99, 2):
+    for point in range(1, 99):
         shutil.rmtree(planned.vault)
         shutil.copytree(tmp_path / "saved", planned.vault)
         done = subprocess.run(
@@ -158,7 +158,7 @@ def test_a_change_killed_at_any_step_leaves_the_old_state_or_the_new(command, pl
         seen.append(state())
         if done.returncode != 9:
             break
-    assert (done.returncode, seen[0] == old, seen[-1] != old, len(seen) > 3) == (0, True, True, True)
+    assert (done.returncode, seen[0] == old, seen[-1] != old, len(seen) > 6) == (0, True, True, True)
     assert [number for number, each in enumerate(seen) if each not in (old, seen[-1])] == []
 
 
