@@ -19,7 +19,7 @@ from benchmarks.replay import Past
 SIX_MONTHS = 82_000_000  # Characters of prose, which are 19.5 million tokens.
 SESSIONS_PER_DAY = 15
 _SESSION_CHARS = SIX_MONTHS // (182 * SESSIONS_PER_DAY)
-_SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
+SYLLABLES = [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
 
 
 class Author:
@@ -46,7 +46,7 @@ class Author:
     def _rows(self, number: int) -> Iterator[tuple[str, object, int]]:
         rng = self._rng
         subject = rng.choice(self._subjects)
-        names = ["".join(rng.choices(_SYLLABLES, k=4)) for _ in range(12)]
+        names = ["".join(rng.choices(SYLLABLES, k=4)) for _ in range(12)]
         left = rng.expovariate(1 / _SESSION_CHARS)
         while left > 0:
             prompt, call = (

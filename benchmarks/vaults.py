@@ -11,10 +11,10 @@ from pathlib import Path
 
 from agentvault import Memory
 from benchmarks.scratch import scratch_home
+from benchmarks.synthetic import SYLLABLES
 from benchmarks.tables import table
 
 _SIZES = (10_000, 100_000)
-_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _FOLDERS = ("inbox", "topics", "decisions", "insights", "people")
 
 
@@ -31,7 +31,7 @@ def median_ms(works: Iterable[Callable[[], object]]) -> float:
 def _make_vault(root: Path, count: int) -> list[str]:
     """Notes of 120 words by Zipf's law, with five links and one unlinked mention. Returns the titles."""
     chance = random.Random(1)
-    words = ["".join(chance.choices(_SYLLABLES, k=chance.randint(2, 4))) for _ in range(30_000)]
+    words = ["".join(chance.choices(SYLLABLES, k=chance.randint(2, 4))) for _ in range(30_000)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
     titles = [" ".join(chance.sample(words, 3)).capitalize() for _ in range(count)]
     for folder in _FOLDERS:

@@ -64,7 +64,10 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def remove_partial_files(folder: Path) -> None:
-    """Those that a killed `replacing` has left. The caller must be the folder's only writer."""
-    for path in folder.glob(f".{'?' * _RANDOM_CHARS}{PARTIAL_SUFFIX}"):
+def remove_partial_files(folder: Path, within: str = ".") -> None:
+    """Those that a killed `replacing` has left. The caller must be the folder's only writer.
+
+    `within` is a pattern of the folders to look in.
+    """
+    for path in folder.glob(f"{within}/.{'?' * _RANDOM_CHARS}{PARTIAL_SUFFIX}"):
         path.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
-from agentvault.core.files import PARTIAL_SUFFIX, sync_path
+from agentvault.core.files import remove_partial_files, sync_path
 from agentvault.history import headers, ownership
 from agentvault.history.archive import SECOND_HAND, Frame, Header, SessionFile, encode
 from agentvault.history.cleaning import Cleaner
@@ -236,8 +236,7 @@ class Keeper:
     def reconcile(self) -> None:
         """Make the index say what the archive says. On an empty index, that is a rebuild."""
         history = self._history
-        for partial in history.folder.glob(f"*/.*{PARTIAL_SUFFIX}"):
-            partial.unlink()
+        remove_partial_files(history.folder, "*")
         indexed = {
             name: (document, stamp)
             for name, document, stamp in self._db.execute("SELECT name, document, stamp FROM sessions")

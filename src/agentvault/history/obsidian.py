@@ -13,7 +13,7 @@ from importlib.resources import files
 from itertools import chain
 from pathlib import Path
 
-from agentvault.core.files import PARTIAL_SUFFIX, make_private_folder, write_atomically
+from agentvault.core.files import make_private_folder, remove_partial_files, write_atomically
 from agentvault.core.markdown import plain
 from agentvault.core.obsidian import OUTPUT_FIELD, OUTPUT_FOLDER, OUTPUT_MARK, OUTPUT_VALUE
 from agentvault.core.untrusted import printable
@@ -140,8 +140,7 @@ class _Mirror:
         names = (path.name for path in self._folder.glob("*.md") if _is_digest(self._folder, path))
         for day in {name.removesuffix(".md").removesuffix("-digest") for name in names}:
             self._write_digest(day)
-        for partial in self._folder.glob(f"**/.*{PARTIAL_SUFFIX}"):
-            partial.unlink()
+        remove_partial_files(self._folder, "**")
         self._index.set_meta(_SWEEP, None)
 
     def _start_afresh(self) -> None:

@@ -293,5 +293,5 @@ class Library:
     def places(self) -> list[Place]:
         query = f"SELECT DISTINCT root, remote FROM {IN_PROJECTS} AND {self.visible}"
         planned = (str(vault.root.parent) for vault in self.vaults if vault.prefix == "project:")
-        noted = (Place(*row) for row in (self.index.rows(query) if self.numbers else ()))
+        noted = (Place(*row) for row in self.index.rows(query))
         return [*noted, *(locate(folder, self.ctx.machine.home) for folder in planned)]

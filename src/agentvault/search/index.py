@@ -81,6 +81,10 @@ def _connect(folder: Path) -> apsw.Connection:
     return database
 
 
+def _unwritable(folder: Path, error: Exception) -> OSError:
+    return OSError(f"The index in {folder} could not be written: {error}")
+
+
 def _connect_at_least_to_read(folder: Path) -> apsw.Connection:
     """A reader needs a shared-memory file, which a full or read-only disk refuses."""
     try:
@@ -137,7 +141,7 @@ def open_index(folder: Path, schemas: Mapping[str, str]) -> Iterator["Index"]:
             raise IndexDamaged(str(error)) from error
         raise
     except _UNWRITABLE as error:
-        raise OSError(f"The index in {folder} could not be written: {error}") from error
+        raise _unwritable(folder, error) from error
     except apsw.BusyError as error:
         raise Busy(f"Another program holds the index in {folder}. Close it and try again.") from error
 
@@ -195,7 +199,7 @@ class Index:
                 yield
                 self.db.execute("COMMIT")
             except _UNWRITABLE as error:
-                raise OSError(f"The index in {self.folder} could not be written: {error}") from error
+                raise _unwritable(self.folder, error) from error
             finally:
                 if self.db.in_transaction:
                     self.db.execute("ROLLBACK")
