@@ -8,9 +8,11 @@ python3 run.py test [ARGS]    the tests; ARGS go to pytest
 # Old Pythons must get as far as the message about their version, so this file avoids new syntax.
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 OLDEST_PYTHON = (3, 11)
@@ -70,6 +72,37 @@ def set_up(dev: bool) -> None:
     STAMP.write_text(" ".join([current, *extras]), encoding="utf-8")
 
 
+def postgres_folder() -> Path:
+    """It is outside the checkout, because root runs the server as another user, who must read it."""
+    return Path(tempfile.gettempdir(), "agentvault-postgres-" + str(getattr(os, "getuid", str)()))
+
+
+def postgres_programs() -> "Path | None":
+    """The programs of a PostgreSQL that has pgvector: the one that we installed, or else the system's."""
+    folder = postgres_folder()
+    is_ours = folder.exists() and (os.name == "nt" or folder.stat().st_uid == os.getuid())
+    own = shutil.which("pg_config", path=folder / "bin") if is_ours else None
+    for config in filter(None, (own, shutil.which("pg_config"))):
+        asked = subprocess.run([config, "--bindir", "--sharedir"], capture_output=True, encoding="utf-8")
+        folders = [Path(line) for line in asked.stdout.splitlines()]
+        if len(folders) == 2 and (folders[1] / "extension" / "vector.control").exists():
+            return folders[0]
+    return None
+
+
+def set_up_postgres() -> None:
+    """Without a server, and without a conda to install one, the team's tests are skipped."""
+    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if conda is None or os.name == "nt" or postgres_programs():
+        return
+    print("Installing PostgreSQL and pgvector from conda-forge, for the tests.", file=sys.stderr)
+    create = [conda, "create", "--yes", "--quiet", "--prefix", str(postgres_folder())]
+    set_up_step(
+        [*create, "--override-channels", "--channel", "conda-forge", "postgresql>=16", "pgvector>=0.8"],
+        "PostgreSQL could not be installed; the reason is above.",
+    )
+
+
 def hand_over(arguments: "list[str]") -> None:
     command = [str(PYTHON), *arguments]
     if os.name != "nt":
@@ -89,6 +122,7 @@ def main(arguments: "list[str]") -> None:
     is_test = arguments[:1] == ["test"]
     set_up(dev=is_test)
     if is_test:
+        set_up_postgres()
         os.chdir(ROOT)
         workers = str((os.cpu_count() or 1) + 1)  # Some tests mostly wait.
         hand_over(["-m", "pytest", "-n", workers, "--dist", "worksteal", *arguments[1:]])

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from agentvault import Memory
+from run import postgres_programs
 from tests.making import configure
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -32,7 +34,7 @@ if has_roomy_ram_disk():
 
 CLIENT_VARIABLES = (
     *("XDG_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENCODE_", "PI_", "GEMINI_", "CURSOR_"),
-    *("AGENTVAULT_", "AGENT_VAULT", "PROJECT_DIR", "GIT_"),
+    *("AGENTVAULT_", "AGENT_VAULT", "PROJECT_DIR", "GIT_", "PG"),
 )
 
 
@@ -74,3 +76,14 @@ def with_daemon(memory, monkeypatch):
     memory.daemon.start()
     yield
     memory.daemon.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One server for each worker. A test that stops it must start it again."""
+    if postgres_programs() is None:
+        pytest.skip("PostgreSQL with pgvector was not found. CONTRIBUTING.md says how to get it.")
+    from tests.servers import Server
+
+    with closing(Server(fsync="off", shared_buffers="16MB")) as server:
+        yield server

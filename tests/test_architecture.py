@@ -18,6 +18,7 @@ TESTS = Path(__file__).parent
 
 # Our own stores, then the readers of other programs' databases.
 STORES = ("search/index.py", "search/connection.py", "history/catalogue/", "notes/catalogue/", "tasks/store/")
+SERVER_STORES = ("postgres/", "remote/team/store/", "tasks/server/")
 FOREIGN_DATABASES = ("adapters/sources/", "adapters/formats/sqlite.py", "importers/")
 SQL = re.compile(
     r"\bSELECT\b|\b(?:INSERT|REPLACE)(?: OR \w+)? INTO\b|\bDELETE FROM\b|\bUPDATE \S+ SET\b"
@@ -113,7 +114,9 @@ def test_sql_is_recognised(source, expected):
 
 def test_sql_is_only_in_stores():
     others = {
-        path: tree for path, tree in modules().items() if not path.startswith(STORES + FOREIGN_DATABASES)
+        path: tree
+        for path, tree in modules().items()
+        if not path.startswith(STORES + SERVER_STORES + FOREIGN_DATABASES)
     }
     assert [path for path, tree in others.items() if uses_sql(tree)] == []
 

@@ -10,6 +10,7 @@ from agentvault.core.obsidian import OUTPUT_MARK
 from agentvault.core.projects.checkouts import known_checkouts
 from agentvault.core.projects.corrections import decisions
 from agentvault.core.projects.evidence import links
+from agentvault.core.remotes import REMOTES
 from agentvault.core.set_aside import SET_ASIDE
 from agentvault.notes.erasures import ERASURES_FILE
 from agentvault.notes.vaults import STATE_OR_PROJECT, Vault
@@ -40,6 +41,7 @@ _OF_THIS_MACHINE = (
     "obsidian-unconfirmed",
     "model.json",
     "learning.json",
+    f"{REMOTES}/*",
     "agentvault-learn/*",
     f"{INVENTORY}/*",
     "history/manifest.log",

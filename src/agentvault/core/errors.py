@@ -33,3 +33,7 @@ class AlreadyApplied(VaultError):
 
 class Busy(VaultError):
     """Another process held the write lock for longer than we wait."""
+
+
+class Unreachable(VaultError):
+    """A remote cannot be reached now. Nothing is lost, and a later attempt may succeed."""

@@ -1,0 +1,1 @@
+"""What goes to a team's server, and what is fetched from it. The SQL is in `store/`."""

@@ -1,0 +1,1 @@
+"""The statements that read and write history and notes on the server."""
