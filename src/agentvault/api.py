@@ -73,6 +73,10 @@ from agentvault.operations.recall.stale import stale
 from agentvault.operations.recall.verify import verify
 from agentvault.operations.recall.why import why
 from agentvault.operations.registry import Operation
+from agentvault.operations.remotes.remote_add import remote_add
+from agentvault.operations.remotes.remote_key import remote_key
+from agentvault.operations.remotes.remote_list import remote_list
+from agentvault.operations.remotes.remote_remove import remote_remove
 from agentvault.operations.setup.daemon_start import daemon_start
 from agentvault.operations.setup.daemon_status import daemon_status
 from agentvault.operations.setup.daemon_stop import daemon_stop
@@ -174,6 +178,15 @@ class Rules(_Bound):
     promote = _method(rules_promote)
 
 
+class Remotes(_Bound):
+    """The commands under `agentvault remote`."""
+
+    add = _method(remote_add)
+    list = _method(remote_list)
+    remove = _method(remote_remove)
+    key = _method(remote_key)
+
+
 class Daemon(_Bound):
     """The commands under `agentvault daemon`. This API never needs one."""
 
@@ -206,6 +219,7 @@ class Memory(_Bound):
         self.plan = Plan(self._ctx)
         self.daemon = Daemon(self._ctx)
         self.project = Projects(self._ctx)
+        self.remote = Remotes(self._ctx)
         self.rules = Rules(self._ctx)
         self.todo = Todos(self._ctx)
         self.checkpoint = Checkpoints(self._ctx)

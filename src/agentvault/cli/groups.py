@@ -17,6 +17,7 @@ SUBGROUPS = {
     "checkpoint": "See and answer the questions that agents have raised.",
     "project": "List the projects, and merge, rename or split them.",
     "rules": "List the learned rules, see their evidence, and edit, veto or promote them.",
+    "remote": "Keep your machines in step through a folder, or share projects with your team.",
     "daemon": "Start, stop or look at the background process.",
 }
 _DEFAULT_COMMANDS = {"rules": "list"}  # What a group does without a subcommand, in place of its help.
@@ -29,6 +30,7 @@ _HEADINGS = {
     "todo": "Todos and agents",
     "checkpoint": "Todos and agents",
     "project": "History",
+    "remote": "Remotes",
     "daemon": "Set-up",
     "serve": "Set-up",
     "hook": "Set-up",

@@ -100,6 +100,9 @@ class Shell(Reporter):
         letters = click.Choice(list(by_letter), case_sensitive=False)
         return by_letter[click.prompt(prompt, type=letters, show_choices=False, err=True)]
 
+    def ask_secret(self, question: str) -> str | None:
+        return str(click.prompt(printable(question), hide_input=True, err=True)) if self.can_ask else None
+
     def edit(self, text: str) -> str | None:
         try:
             return click.edit(text, extension=".md")

@@ -29,6 +29,10 @@ class Reporter:
         """None if there is nobody to ask."""
         return None
 
+    def ask_secret(self, question: str) -> str | None:
+        """What the person types unseen, or None if there is nobody to ask."""
+        return None
+
     def edit(self, text: str) -> str | None:
         """The text as the person saves it, or None if they do not."""
         return None

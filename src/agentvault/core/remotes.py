@@ -31,6 +31,9 @@ class Remote(Struct, frozen=True, kw_only=True):
         """Where this machine keeps what it knows of the remote."""
         return data / REMOTES / self.id
 
+    def is_added(self, data: Path) -> bool:
+        return (self.state_folder(data) / _FILE).exists()
+
 
 def list_remotes(data: Path, kind: Kind | None = None) -> list[Remote]:
     remotes = [_read(path) for path in sorted((data / REMOTES).glob(f"*/{_FILE}"))]

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from agentvault.operations import find, history, notes, plans, recall, setup, tasks
+from agentvault.operations import find, history, notes, plans, recall, remotes, setup, tasks
 from agentvault.operations.registry import Operation
 
 # By the headings of the command line's help.
@@ -20,6 +20,7 @@ GROUPS = {
     "Todos and agents": tasks,
     "Plans": plans,
     "History": history,
+    "Remotes": remotes,
     "Set-up": setup,
 }
 

@@ -1,23 +1,35 @@
 """`agentvault sync`."""
 
+from msgspec.structs import asdict
+
 from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
+from agentvault.core.remotes import list_remotes
 from agentvault.operations.registry import operation
 from agentvault.operations.shared.ingested import Ingested, chosen_adapters, read_followed
 from agentvault.operations.shared.options import Client
+from agentvault.operations.shared.remotes import RemoteStatus, describe
+from agentvault.remote.exchange import exchange_with
 from agentvault.workspace.obsidian_consent import unconfirmed_advice, unconfirmed_vault, unconfirmed_warning
 from agentvault.workspace.workspace import open_workspace
 
 
-@operation(command="sync", on_history=True, writes=True, examples=("sync",))
-def sync(ctx: Context, *, source: Client = None) -> Ingested:
-    """Read what is new from the clients that `ingest` has been allowed to follow.
+class Synced(Ingested, frozen=True, kw_only=True):
+    remotes: list[RemoteStatus]
+    ok: bool  # No remote had a fault.
 
+
+@operation(command="sync", on_history=True, writes=True, examples=("sync",))
+def sync(ctx: Context, *, source: Client = None) -> Synced:
+    """Read what is new from the clients that `ingest` follows, then exchange with every remote.
+
+    A remote that fails does not stop the others, but makes the exit status 1.
     If you have turned on daily learning, it also runs `learn`, at most once a day.
     """
     learns = _is_learning_due(ctx)
-    if learns:
-        ctx.reporter.require_own_process()  # It takes minutes, and the client needs the user's variables.
+    remotes = list_remotes(ctx.data)
+    if learns or remotes:
+        ctx.reporter.require_own_process()  # Either can take minutes, and needs the user's variables.
     adapters = chosen_adapters(ctx, source)
     with open_workspace(ctx) as workspace:
         if not any(workspace.config.history.follows(adapter.name) for adapter in adapters):
@@ -25,9 +37,10 @@ def sync(ctx: Context, *, source: Client = None) -> Ingested:
         if vault := unconfirmed_vault(ctx, ctx.config()):
             ctx.reporter.warn(f"{unconfirmed_warning(vault)} {unconfirmed_advice(ctx, vault)}.")
         result = read_followed(workspace, adapters)
+    exchanged = [describe(remote, exchange_with(ctx, remote)) for remote in remotes]
     if learns:
         _learn(ctx)
-    return result
+    return Synced(**asdict(result), remotes=exchanged, ok=not any(each.faults for each in exchanged))
 
 
 def _is_learning_due(ctx: Context) -> bool:

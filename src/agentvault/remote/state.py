@@ -1,0 +1,35 @@
+"""How the exchanges with a remote have gone. Reading this touches neither its folder nor its server."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentvault.core.files import write_atomically
+from agentvault.core.remotes import Remote
+
+_FILE = "last_exchange.json"
+
+
+class RemoteState(Struct, frozen=True, kw_only=True):
+    last_attempt: float | None = None
+    last_exchange: float | None = None  # The last attempt that reached the remote and ran to its end.
+    sent: int = 0  # These five are of the last attempt.
+    received: int = 0
+    backlog: int = 0
+    faults: list[str] = []
+    conflicts: list[str] = []
+    is_away: bool = False  # It could not be reached, which may pass without anybody's help.
+    failing_since: float | None = None
+    failures: int = 0  # Attempts in a row that had a fault.
+
+
+def read_state(data: Path, remote: Remote) -> RemoteState:
+    try:
+        return msgspec.json.decode((remote.state_folder(data) / _FILE).read_bytes(), type=RemoteState)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return RemoteState()  # It is only a report, and the next exchange writes another.
+
+
+def write_state(data: Path, remote: Remote, state: RemoteState) -> None:
+    write_atomically(remote.state_folder(data) / _FILE, msgspec.json.encode(state))
