@@ -87,3 +87,10 @@ def postgres():
 
     with closing(Server(fsync="off", shared_buffers="16MB")) as server:
         yield server
+
+
+@pytest.fixture
+def team(postgres, tmp_path):
+    from tests.teams import Team
+
+    return Team(postgres, tmp_path)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, Unreachable, VaultError
+from agentvault.postgres.schema import require_our_schema
 
 if TYPE_CHECKING:
     import psycopg
@@ -16,7 +17,7 @@ _CONNECT_SECONDS = 3
 
 
 @contextmanager
-def connect(ctx: Context, address: str) -> Iterator["Connection"]:
+def connect(ctx: Context, address: str, *, any_schema: bool = False) -> Iterator["Connection"]:
     """Each statement commits by itself, unless it runs inside `connection.transaction()`."""
     try:
         import psycopg
@@ -24,6 +25,8 @@ def connect(ctx: Context, address: str) -> Iterator["Connection"]:
         raise InvalidInput("A team needs the extra `team`. Run `pip install '.[team]'`.") from None
     try:
         with psycopg.connect(address, autocommit=True, connect_timeout=_CONNECT_SECONDS) as connection:
+            if not any_schema:
+                require_our_schema(connection)
             yield connection
     except psycopg.OperationalError as error:
         raise Unreachable(f"The team's server cannot be reached: {error}") from None
