@@ -3,12 +3,16 @@
 A turn's *position* is its place in the session's file. Its *number* is what a ref shows, and never changes.
 The two are the same until a newer adapter finds a record between stored ones, or drops one. From then on,
 the session's header lists the `numbers`.
+
+A teammate's session has its author after its name, as in `3f2a9c1b0d@ann#42`. The server vouches for the
+author, so whatever name a teammate chooses, the ref is never that of anybody else's session.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Protocol
+from urllib.parse import quote
 
 from msgspec import Meta
 
@@ -31,7 +35,13 @@ class Numbered(Protocol):
 
 
 def ref(name: str) -> str:
-    return name[:SHORT_NAME]
+    own, at, author = name.partition("@")
+    return own[:SHORT_NAME] + at + author
+
+
+def team_name(name: str, author: str) -> str:
+    """The name or ID of a teammate's session. A role may have any characters, so most are escaped."""
+    return f"{name.replace('@', '%40')}@{quote(author, safe='@')}"
 
 
 def turn_ref(session: Numbered, position: int, offset: int | None = None) -> str:

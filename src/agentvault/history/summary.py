@@ -39,6 +39,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     project: str | None
     branch: str | None
     kind: Literal["main", "fork", "subagent"]
+    author: str | None = None
 
 
 class SessionLink(Struct, frozen=True, kw_only=True):
@@ -75,6 +76,7 @@ class Session(Struct, frozen=True, kw_only=True):
     commits: list[str]
     topics: list[str]
     last_reply: str
+    author: str | None = None  # A teammate's role. None for the user's own session.
 
     @property
     def beyond_title(self) -> str:
@@ -107,6 +109,7 @@ def origin(catalogue: Catalogue, document: int, position: int | None = None) -> 
         project=catalogue.project_name(header.place),
         branch=branch or None,
         kind=header.info.kind,
+        author=header.author or None,
     )
 
 
@@ -250,4 +253,5 @@ def describe(catalogue: Catalogue, document: int) -> Session:
         commits=list(facts.commits),
         topics=topics,
         last_reply=outline.last_reply,
+        author=label.author,
     )

@@ -19,7 +19,7 @@ from agentvault.core.errors import VaultError
 from agentvault.core.files import make_private_folder, open_private, replacing
 from agentvault.core.projects.places import Place
 from agentvault.core.zstd import zstd
-from agentvault.history.refs import Numbers
+from agentvault.history.refs import Numbers, team_name
 
 FORMAT = 2  # In format 1, `user` was the role of anything that reached the agent as a prompt.
 SUFFIX = ".jsonl.zst"
@@ -57,10 +57,12 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     moved: tuple[Moved, ...] = ()
     # The name of a damaged file whose own header could not be read.
     filed_as: Annotated[str, Meta(pattern=r"^(?:[0-9a-f]{16})?\Z")] = ""
+    author: str = ""  # Set on a teammate's session while it is borrowed. The archive refuses such a header.
 
     @property
     def name(self) -> str:
-        return self.filed_as or session_name(self.source, self.info.id)
+        name = self.filed_as or session_name(self.source, self.info.id)
+        return team_name(name, self.author) if self.author else name
 
 
 class Frame(Struct, frozen=True):

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.core.errors import InvalidInput
 from agentvault.history.archive import abandoned, headers, numbering, rekey, rereading, versions
 from agentvault.history.archive.broad_patterns import stored_patterns
 from agentvault.history.archive.editor import SessionEditor
@@ -66,6 +67,8 @@ class ArchiveWriter:
 
         `versions.py` says what happens to a record whose key is stored already.
         """
+        if header.author:
+            raise InvalidInput("A teammate's session stays on the server, and cannot be stored here.")
         history = self._history
         document = history.document(header.name)
         old = self._editor.header(document) if document else None

@@ -20,6 +20,9 @@ Query = Annotated[
 Project = Annotated[str | None, Doc("Only this project: its name or folder", ("-p",), "NAME", plain=True)]
 Source = Annotated[str | None, Doc("A client, such as claude-code, or `notes`", ("-s",), "CLIENT")]
 Client = Annotated[str | None, Doc("Only this client, such as claude-code or codex", ("-s",), "CLIENT")]
+Author = Annotated[
+    str | None, Doc("Only this teammate's sessions, or `me` for your own", metavar="NAME", plain=True)
+]
 Branch = Annotated[str | None, Doc("Only sessions on this git branch", metavar="NAME", plain=True)]
 File = Annotated[str | None, Doc("Only sessions that touched this file or folder", metavar="PATH")]
 Since = Annotated[str | None, Doc("From 2026-03-15, 2026-03, yesterday or 7d", metavar="DATE")]
