@@ -70,7 +70,7 @@ def check_may_supersede(library: Library, address: Address) -> None:
         return
     older = Note.load_unchecked(address.vault, address.path)
     older.require_own()
-    if older.vault.role == "project":
+    if older.vault.role in ("project", "team"):
         reason = "is shared with the team"
     elif older.type(library.types) == RULE:
         reason = "was learned from the user's words"

@@ -8,6 +8,7 @@ from agentvault.core.errors import Conflict, InvalidInput
 from agentvault.notes.companions import companions_of
 from agentvault.notes.file_names import folded, is_portable
 from agentvault.notes.note import Note, decode
+from agentvault.notes.team_vaults import check_edit_of_copy
 from agentvault.notes.vaults import Vault
 
 
@@ -90,6 +91,9 @@ class Draft:
 
     def check_access(self) -> None:
         """Refuse the edits that the rules in `visibility` do not allow to the vault's reader."""
+        if self.vault.role == "team":
+            for before, after in self.edits():
+                check_edit_of_copy(before, after)
         if self.vault.reader.is_person:
             return
         for before, after in self.edits():

@@ -20,9 +20,11 @@ from agentvault.core.projects.places import Place
 from agentvault.notes.catalogue import code_paths, names, notes, places
 from agentvault.notes.catalogue.indexer import OWNER
 from agentvault.notes.entries import Entry
+from agentvault.notes.markdown.frontmatter import first_value
 from agentvault.notes.missed_edits import check_unchanged
 from agentvault.notes.note import Note
 from agentvault.notes.resolver import Resolver
+from agentvault.notes.team_vaults import AUTHOR
 from agentvault.notes.types import NoteTypes
 from agentvault.notes.vaults import Listing, Vault
 from agentvault.search.folder import LOCK_WAIT
@@ -168,6 +170,23 @@ class Library:
         if vault not in self.numbers:
             return {}
         return self.entries(notes.in_vaults(self.index, [self.numbers[vault]]))
+
+    def author_of(self, document: int) -> str | None:
+        """The teammate whose note it is, or None if it did not come from a team's server."""
+        if self.address(document).vault.role != "team":
+            return None
+        entry = self.entries([document]).get(document)
+        return first_value(entry.fields.get(AUTHOR)) if entry else None
+
+    def by_author(self, author: str) -> set[int]:
+        """The notes that came from a team's server under this name, in any letter case."""
+        return {
+            document
+            for vault in self.vaults
+            if vault.role == "team"
+            for document, entry in self.entries_in(vault).items()
+            if first_value(entry.fields.get(AUTHOR)).casefold() == author.casefold()
+        }
 
     def ranking_facts(self, documents: Collection[int]) -> list[notes.RankingFacts]:
         """The tier, category and time of those documents that are notes."""

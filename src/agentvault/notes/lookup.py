@@ -60,13 +60,20 @@ def find_unchecked(library: Library, reference: str, within: Vault | None) -> Ad
         return address
     if address := _by_path(library, reference):
         return address
-    if candidates := _by_id(library, reference):
+    by_id = _by_id(library, reference)
+    if candidates := _own(by_id):
         # Of two notes with one ID, that in the nearer vault is no more likely to be the one that is meant.
         return _only_one(library, reference, candidates, None)
-    candidates = _by_name(library, reference)
+    by_name = _by_name(library, reference)
+    candidates = _own(by_name) or by_id or by_name
     if not candidates:
         raise _not_found(library, reference)
     return _only_one(library, reference, candidates, within)
+
+
+def _own(addresses: list[Address]) -> list[Address]:
+    """A teammate chooses their notes' names and IDs, so those never take the place of the user's own."""
+    return [each for each in addresses if each.vault.role != "team"]
 
 
 def _existing(vault: Vault, path: str) -> Address | None:
@@ -78,7 +85,7 @@ def _existing(vault: Vault, path: str) -> Address | None:
 
 def _by_path(library: Library, reference: str) -> Address | None:
     named = [vault for vault in library.vaults if vault.prefix and reference.startswith(vault.prefix)]
-    for vault in named or library.vaults:
+    for vault in named or [each for each in library.vaults if each.role != "team"]:
         path = reference.removeprefix(vault.prefix) if named else reference
         if address := _existing(vault, path):
             return address

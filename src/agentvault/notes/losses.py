@@ -26,6 +26,8 @@ class LostNote:
 
 def find_lost_notes(vault: Vault) -> list[LostNote]:
     """In a project's vault, files come and go with git's branches, so only emptied ones count there."""
+    if vault.role == "team":  # The next exchange puts a copy back.
+        return []
     emptied = []
     gone = []
     for path, history in dict(Revisions(vault).histories()).items():

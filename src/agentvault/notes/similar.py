@@ -68,6 +68,8 @@ def similar_notes(
             continue
         is_close = overlap >= _DUPLICATE_OVERLAP or cosine >= _DUPLICATE_COSINE
         is_duplicate = is_close and len(words) >= _FEWEST_WORDS and not _facts_differ(text, other)
+        if address.vault.role == "team":  # A teammate's note never keeps the user from saving one.
+            is_duplicate = False
         found.append(Similar(address.ref, entry.summary.title, round(max(overlap, cosine), 2), is_duplicate))
     return sorted(found, key=lambda each: -each.similarity)
 

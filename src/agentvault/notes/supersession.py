@@ -41,6 +41,10 @@ def _direct_successors(library: Library) -> dict[int, int]:
         other = library.document(address)
         if other is None or other == each.document:
             continue
+        if library.address(each.document).vault.role == "team" and (
+            library.author_of(each.document) != library.author_of(other)
+        ):
+            continue  # A teammate replaces only their own notes.
         if each.is_older:
             direct[each.document] = other
         else:

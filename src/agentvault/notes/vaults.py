@@ -11,11 +11,13 @@ from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.files import make_private_folder
 from agentvault.core.obsidian import OUTPUT_FOLDER, OUTPUT_MARK
+from agentvault.core.remotes import REMOTES
 from agentvault.notes.dependencies import is_dependency_by_content, is_dependency_by_name
 from agentvault.notes.types import NoteType
 from agentvault.notes.visibility import Reader
 
 STATE_OR_PROJECT = ".agent-vault"
+TEAM_NOTES = "team-notes"  # In the folder of a team's remote.
 MAX_DEPTH = 64
 LINKING_FILES = (".canvas", ".base", ".html", ".htm")
 
@@ -61,7 +63,7 @@ class Listing:
 @dataclass(frozen=True)
 class Vault:
     root: Path
-    role: Literal["personal", "project", "knowledge"]
+    role: Literal["personal", "project", "knowledge", "team"]
     prefix: str = ""  # What a ref to one of its notes starts with.
     private: bool = False  # In our own folder, where every file is for the owner alone.
     reader: Reader = field(default_factory=Reader, compare=False)
@@ -208,6 +210,11 @@ def named_vault(root: Path, prefix: str = "") -> Vault:
     return Vault(root, "project" if _is_project_vault(root) else "knowledge", prefix)
 
 
+def team_vault(folder: Path, prefix: str = "team:") -> Vault:
+    """The copies of teammates' notes, given the folder of their remote."""
+    return Vault((folder / TEAM_NOTES).resolve(), "team", prefix, private=True)
+
+
 def current_plan_vault(ctx: Context) -> Vault | None:
     vault = named_vault(ctx.vault) if ctx.vault else project_vault(ctx.cwd)
     return vault.opened_for(ctx) if vault and vault.role == "project" else None
@@ -231,4 +238,7 @@ def visible_vaults(ctx: Context, config: Config) -> list[Vault]:
         vault = named_vault(root, prefix)
         if vault.root not in {other.root for other in vaults}:
             vaults.append(vault)
+    for root in sorted((ctx.data / REMOTES).glob(f"*/{TEAM_NOTES}")):
+        is_taken = any(vault.prefix == "team:" for vault in vaults)
+        vaults.append(team_vault(root.parent, f"team-{root.parent.name[:6]}:" if is_taken else "team:"))
     return [vault.opened_for(ctx) for vault in vaults]
