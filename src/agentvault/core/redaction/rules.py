@@ -101,6 +101,7 @@ _TOKENS = (
     _token("doppler-token", "dp.pt. dp.st. dp.sa. dp.ct.", rf"(?:[\w-]{{1,35}}\.)?{_ALNUM}{{40,}}"),
     _token("1password-token", "ops_eyJ", r"[\w+/=-]{100,}"),
     _token("1password-key", "A3-", "[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}"),
+    _token("agentvault-key", "avkey- AVKEY-", "[A-Za-z2-7]{8}(?:[- ]?[A-Za-z2-7]{8}){6}"),
     _token("age-key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
     _token("databricks-token", "dapi", _HEX + r"{32,}(?:-\d)?"),
     _token("planetscale-token", "pscale_tkn_ pscale_pw_ pscale_oauth_", _URL64 + "{32,}" + _DOTTED),

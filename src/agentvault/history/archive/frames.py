@@ -55,6 +55,7 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     redacted_until: float = 0.0  # When the user last had it redacted for good.
     numbers: Numbers = ()  # Of its turns in refs, where they differ from the positions.
     moved: tuple[Moved, ...] = ()
+    machine: str = ""  # The name of the machine that its latest turns came from, unless that is this one.
     # The name of a damaged file whose own header could not be read.
     filed_as: Annotated[str, Meta(pattern=r"^(?:[0-9a-f]{16})?\Z")] = ""
     author: str = ""  # Set on a teammate's session while it is borrowed. The archive refuses such a header.

@@ -82,6 +82,7 @@ class ArchiveWriter:
             stored = history.file(old.name).records()
             records = rereading.news_in_older(stored, records, history.redactor.record)
 
+        machine = header.machine
         info = self.cleaner.info(header.info)
         header = replace(header, info=info, rules=self.cleaner.rules)
         if old:
@@ -97,6 +98,8 @@ class ArchiveWriter:
         if document and not from_export and (comparison.has_other_flag or self._editor.holds_flags(document)):
             self._editor.set_abandoned(document, abandoned.flags_of(records))
         replaced, appended = self._merge_versions(header, comparison, from_export)
+        if appended and header.machine != machine:
+            header = replace(header, machine=machine)
         # A fork with nothing of its own yet is stored, because only its first lines tell whose fork it is.
         is_header_needed = header != old if old else bool(header.forked_at)
         if not (appended or replaced or is_header_needed):
