@@ -99,18 +99,22 @@ def origin(catalogue: Catalogue, document: int, position: int | None = None) -> 
         branches = [branch for start, branch in outline.branches if start <= position]
     branch = branches[-1] if branches else ""
     info = header.info
-    title = _given_title(info, outline) or fitted(_asked(info, outline), _TITLE) or _stand_in(outline)
     return Origin(
         name=header.name,
         numbers=header.numbers,
         session=header.info.id,
-        title=one_line(title, _TITLE),
+        title=title_of(info, outline),
         source=header.source,
         project=catalogue.project_name(header.place),
         branch=branch or None,
         kind=header.info.kind,
         author=header.author or None,
     )
+
+
+def title_of(info: SessionInfo, outline: Outline) -> str:
+    title = _given_title(info, outline) or fitted(_asked(info, outline), _TITLE) or _stand_in(outline)
+    return one_line(title, _TITLE)
 
 
 def _given_title(info: SessionInfo, outline: Outline) -> str:

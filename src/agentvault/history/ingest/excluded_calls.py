@@ -7,6 +7,7 @@ working folder.
 import os
 import re
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -16,7 +17,6 @@ from agentvault.core.machine import Machine
 from agentvault.core.regex import lazy_pattern
 from agentvault.history.extract.shell_commands import program_of, split_commands
 from agentvault.history.extract.shell_paths import CommandPaths, expand, read_command, with_matches
-from agentvault.history.ingest.excluded_paths import ExcludedPaths
 
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 # Long arguments are stored without their middle, so they are not always valid JSON.
@@ -41,6 +41,15 @@ _SEARCHES = frozenset({"grep", "egrep", "rg", "ag", "ack", "find", "fd", "tree"}
 _HIDES_PATHS = lazy_pattern(r"-[a-zA-Z]*h[a-zA-Z]*|--no-?filename")
 
 
+class Paths(Protocol):
+    """The paths to keep out. `excluded_paths.py` has those of the settings, and says what each means."""
+
+    def covers_path(self, path: str) -> bool: ...
+    def covers_any(self, written: set[str], cwd: str) -> bool: ...
+    def is_named_in(self, text: str) -> bool: ...
+    def has_excluded_below(self, folder: str) -> bool: ...
+
+
 class Reach(Struct, frozen=True):
     """How far a call goes."""
 
@@ -51,7 +60,7 @@ class Reach(Struct, frozen=True):
 
 
 class CallChecker:
-    def __init__(self, excluded: ExcludedPaths, machine: Machine) -> None:
+    def __init__(self, excluded: Paths, machine: Machine) -> None:
         self._excluded = excluded
         self._machine = machine
 

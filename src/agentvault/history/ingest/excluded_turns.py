@@ -8,8 +8,7 @@ from msgspec import Struct
 from agentvault.adapters.records import Call, Message, Record, Result
 from agentvault.core.machine import Machine
 from agentvault.history.archive.frames import Header
-from agentvault.history.ingest.excluded_calls import CallChecker
-from agentvault.history.ingest.excluded_paths import ExcludedPaths
+from agentvault.history.ingest.excluded_calls import CallChecker, Paths
 
 # These start each command in the folder that they record. Any other client is taken to keep one shell.
 _RECORDS_ITS_FOLDER = frozenset({"claude-code", "codex", "gemini", "opencode", "pi"})
@@ -43,7 +42,7 @@ class TurnFilter:
         header: Header,
         progress: Progress,
         machine: Machine,
-        excluded: ExcludedPaths,
+        excluded: Paths,
         subagents_looked: float,
     ) -> None:
         """`subagents_looked` is when one of its subagents was last in an excluded folder."""

@@ -119,6 +119,13 @@ class Exclusions:
         turns = TurnFilter(self._history.header(document), Progress(), self._ctx.machine, self._paths, 0)
         return not all(turns.keeps(record) for _, record in self._history.records(document))
 
+    def excluded_keys(self, header: Header, records: Sequence[Record], subagents_looked: float) -> set[str]:
+        """Those of a whole stored session's records that would now be kept out."""
+        if not self._rules:
+            return set()
+        turns = TurnFilter(header, Progress(), self._ctx.machine, self._paths, subagents_looked)
+        return {record.key for record in records if not turns.keeps(record)}
+
     def admit(self, header: Header, records: Sequence[Record]) -> tuple[Header, list[Record]] | None:
         """What may be stored of a session's next records. It needs the writer's lock."""
         if self._rules and not self._has_remembered:
