@@ -87,6 +87,7 @@ class Describer:
             project=label.project,
             source=label.source,
             branch=label.branch,
+            machine=label.machine,
             session=entry.session,
             speaker=SPEAKERS[part.label],
             abandoned=hit.passage.abandoned,

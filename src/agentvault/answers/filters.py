@@ -27,7 +27,10 @@ class SearchFilter:
     @property
     def admits_notes(self) -> bool:
         conditions = self.filter
-        return not (conditions.branch or conditions.file) and conditions.source in (None, NOTES)
+        return not (conditions.branch or conditions.file or conditions.machine) and conditions.source in (
+            None,
+            NOTES,
+        )
 
     @property
     def narrows_documents(self) -> bool:

@@ -11,6 +11,7 @@ from agentvault.answers.matches import NOTES, Matches, SessionMatch
 from agentvault.answers.sizes import frame_size, shown_title
 from agentvault.core.dates import age, iso
 from agentvault.core.errors import InvalidInput
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.tokens import Size, shortened
 from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue.sessions import Catalogue, Filter
@@ -81,7 +82,7 @@ def list_sessions(
     size = frame_size([*workspace.freshness.notices]) + _LAST_LINE
     for entry in found[:limit]:
         match = _described(catalogue, entry, now)
-        labels = (shown_title(match), match.project, match.source, match.branch)
+        labels = (shown_title(match), match.project, match.source, match.branch, on_machine(match.machine))
         size += _LABEL + Size.of(" | ".join(filter(None, labels)))
         if max_tokens and (size + Size.of(match.excerpt)).tokens > max_tokens:
             if not listed:
@@ -131,4 +132,5 @@ def _described(catalogue: Catalogue, entry: Entry, now: float) -> ListedSession:
         session=label.session,
         branch=label.branch,
         speaker="agent",
+        machine=label.machine,
     )

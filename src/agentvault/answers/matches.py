@@ -48,6 +48,7 @@ class SessionMatch(Match, frozen=True, kw_only=True):
     subagent: SessionLink | None = None  # The one that has that turn, if the session itself does not.
     folded: list[str] = []  # The refs of further matches in the session and its subagents.
     overruled_by: str | None = None  # The turn that took back a decision in this passage.
+    machine: str | None = None  # Another of the user's machines, if the session is from there.
     author: str | None = None  # A teammate's role. None for the user's own session.
 
 

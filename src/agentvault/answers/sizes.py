@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from agentvault.answers.matches import Match, NoteMatch, SessionMatch
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.tokens import Size, shortened
 from agentvault.core.untrusted import escape_tags, printable
 from agentvault.search.excerpts import TOOL_NOISE
@@ -44,6 +45,7 @@ def heading_size(match: Match) -> Size:
     texts = [match.ref, shown_title(match), match.project, match.source]
     if isinstance(match, SessionMatch):
         texts.append(match.branch)
+        texts.append(on_machine(match.machine))
         if match.overruled_by:
             texts += ["has a decision overruled by", match.overruled_by]
     elif isinstance(match, NoteMatch):

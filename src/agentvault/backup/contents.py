@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentvault.core.inventory import INVENTORY
 from agentvault.core.obsidian import OUTPUT_MARK
-from agentvault.core.projects.checkouts import known_checkouts
+from agentvault.core.projects.checkouts import known_checkouts, other_machines
 from agentvault.core.projects.corrections import decisions
 from agentvault.core.projects.evidence import links
 from agentvault.core.remotes import REMOTES
@@ -41,6 +41,7 @@ _OF_THIS_MACHINE = (
     "obsidian-unconfirmed",
     "model.json",
     "learning.json",
+    other_machines.FILE,
     f"{REMOTES}/*",
     "agentvault-learn/*",
     f"{INVENTORY}/*",

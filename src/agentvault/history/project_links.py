@@ -40,6 +40,13 @@ def look_for_commits(history: History, *, only_if_changed: bool) -> None:
             index.set_meta(_ASKED, state)
 
 
+def relink(history: History) -> None:
+    """Work the links out again, now that other checkouts are known."""
+    with suppress(Busy), history.index.transaction(_LOCK_WAIT):
+        if history.sessions.count() and not history.index.unfinished(OWNER):
+            update_links(history, ask_git=True)
+
+
 def update_links(history: History, *, ask_git: bool = False) -> None:
     """It needs the writer's lock, and an index that has all sessions."""
     ctx, index = history.ctx, history.index

@@ -40,6 +40,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     branch: str | None
     kind: Literal["main", "fork", "subagent"]
     author: str | None = None
+    machine: str | None = None
 
 
 class SessionLink(Struct, frozen=True, kw_only=True):
@@ -77,6 +78,7 @@ class Session(Struct, frozen=True, kw_only=True):
     topics: list[str]
     last_reply: str
     author: str | None = None  # A teammate's role. None for the user's own session.
+    machine: str | None = None  # Another of the user's machines, if its latest turns are from there.
 
     @property
     def beyond_title(self) -> str:
@@ -109,6 +111,7 @@ def origin(catalogue: Catalogue, document: int, position: int | None = None) -> 
         branch=branch or None,
         kind=header.info.kind,
         author=header.author or None,
+        machine=header.machine or None,
     )
 
 
@@ -258,4 +261,5 @@ def describe(catalogue: Catalogue, document: int) -> Session:
         topics=topics,
         last_reply=outline.last_reply,
         author=label.author,
+        machine=label.machine,
     )

@@ -19,6 +19,7 @@ from agentvault.notes.revisions import Revisions
 from agentvault.notes.vaults import Vault
 
 ERASURES_FILE = "erased.jsonl"
+ANY_PATH = ""  # A move that another program made is not logged, so a revision is recorded without a path too.
 
 
 class Erasure(Struct, frozen=True):
@@ -75,6 +76,6 @@ def _erasure(revisions: Revisions, path: str) -> Erasure:
     hashes: set[str] = set()
     for _, step in revisions.of(path):
         erased = ["", *(each for each in step.revisions if each != present)]
-        for each_path in (step.path, step.moved_from or step.path):
+        for each_path in (step.path, step.moved_from or step.path, ANY_PATH):
             hashes.update(_hash(salt, each_path, each) for each in erased)
     return Erasure(salt, time.time(), sorted(hashes))

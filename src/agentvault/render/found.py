@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.answers.matches import NO_ANSWER, Match, Matches, NoteMatch, SessionMatch
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.untrusted import one_line
 from agentvault.history.decision_log import OVERRULED
 from agentvault.notes.statuses import Meaning, meaning_of
@@ -82,8 +83,9 @@ def family(match: SessionMatch, style: Style) -> list[str]:
 
 def heading(match: Match, style: Style) -> str:
     branch = match.branch if isinstance(match, SessionMatch) else None
+    machine = on_machine(match.machine) if isinstance(match, SessionMatch) else None
     when = f"{day(match.date)} ({match.age})" if match.date else None
-    return f"{_rating(match, style)} {style.labels(match.project, _kind(match), branch, when)}"
+    return f"{_rating(match, style)} {style.labels(match.project, _kind(match), machine, branch, when)}"
 
 
 def highlighted_terms(result: Matches) -> frozenset[str]:

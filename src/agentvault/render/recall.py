@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING
 
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
 from agentvault.recall.briefing.build import ADVICE, Briefing
@@ -70,7 +71,8 @@ def briefing(result: Briefing, style: Style) -> list[str]:
 
 def handoff(result: Handoff, style: Style) -> list[str]:
     state = "unfinished" if result.unfinished else "its last turn ended"
-    labels = style.labels(result.project, result.source, result.branch, result.age, state)
+    machine = on_machine(result.machine)
+    labels = style.labels(result.project, result.source, machine, result.branch, result.age, state)
     lines = [f"{style.ref(result.ref)} {labels}"]
     for heading, names in _HANDOFF.items():
         items = [_LEADS.get(name, "") + item for name in names for item in getattr(result, name)]

@@ -3,6 +3,7 @@
 from agentvault.answers.listing import ListedSession, SessionList
 from agentvault.answers.matches import Matches
 from agentvault.answers.sizes import shown_title
+from agentvault.core.machine_labels import on_machine
 from agentvault.render import passages
 from agentvault.render.style import Style, day
 
@@ -17,7 +18,8 @@ def _listing(listing: SessionList, style: Style) -> list[str]:
     lines = []
     for session in listing.matches:
         assert isinstance(session, ListedSession)
-        labels = style.labels(_period(session), session.project, session.source, session.branch)
+        machine = on_machine(session.machine)
+        labels = style.labels(_period(session), session.project, session.source, machine, session.branch)
         lines += [f"{style.ref(session.ref)} {labels}", f"  {style.bold(shown_title(session))}"]
         if session.excerpt:
             lines.append(f"  {style.line(session.excerpt)}")

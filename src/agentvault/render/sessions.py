@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
 from agentvault.render.found import matches
@@ -26,7 +27,8 @@ def _brief(session: Session, style: Style) -> list[str]:
     if session.observer:
         kind = "observer"
     subagents = plural(session.subagents, "subagent") if session.subagents else None
-    labels = style.labels(session.project, session.source, session.branch, days, kind, subagents)
+    machine = on_machine(session.machine)
+    labels = style.labels(session.project, session.source, machine, session.branch, days, kind, subagents)
     lines = [f"{style.ref(session.ref)} {labels}", f"  {style.bold(session.title)}"]
     if session.beyond_title:
         lines.append(f"  {style.line(session.beyond_title)}")

@@ -9,7 +9,7 @@ from agentvault.core.projects.checkouts.plain_folders import PlainFolders
 from agentvault.core.projects.evidence.links import Evidence, LinkedPlaces
 from agentvault.core.projects.evidence.remotes import links_of_checkouts
 from agentvault.core.projects.evidence.submodules import submodule_links
-from agentvault.core.projects.paths import folder_key
+from agentvault.core.projects.paths import folder_key, name_key
 from agentvault.core.projects.places import (
     Place,
     Project,
@@ -29,24 +29,35 @@ class Identity:
         checkouts: Sequence[KnownCheckout],
         folders: Sequence[PlainFolder] = (),
         evidence: Evidence | None = None,
+        elsewhere: Sequence[tuple[str, KnownCheckout]] = (),
     ) -> None:
+        """`elsewhere` has other machines' checkouts, which are found by ID and remote, never by folder."""
+        self.elsewhere = {known.id: machine for machine, known in elsewhere}
+        own_roots = {sighting.root for known in checkouts for sighting in known.sightings}
+        checkouts = [*(known for _, known in elsewhere), *checkouts]
         self.evidence = evidence or Evidence()
         self.plain_folders = PlainFolders(folders)
         self.checkouts = {known.id: known for known in checkouts}
-        self._adopters = {place: known for known in checkouts for place in known.adopted}
+        self._adopters = {
+            place: known
+            for known in checkouts
+            for place in known.adopted
+            if known.id not in self.elsewhere or place.root not in own_roots
+        }
         self._adopted_roots = {place.root: known for place, known in self._adopters.items() if place.root}
         # For each folder and remote, the IDs of the checkouts that have had it, the earliest first.
         self._by_root: dict[str, dict[str, Sighting]] = defaultdict(dict)
         self._by_remote: dict[str, dict[str, Sighting]] = defaultdict(dict)
         sightings = [(sighting, known.id) for known in checkouts for sighting in known.sightings]
         for sighting, id in sorted(sightings, key=lambda pair: pair[0].since):
-            self._by_root[folder_key(sighting.root)].setdefault(id, sighting)
+            if id not in self.elsewhere:
+                self._by_root[folder_key(sighting.root)].setdefault(id, sighting)
             if sighting.remote:
                 self._by_remote[sighting.remote].setdefault(id, sighting)
         for place, known in self._adopters.items():
             if place.remote:
                 self._by_remote[place.remote].setdefault(known.id, Sighting(0, place.root, place.remote))
-        self._project_of = join_checkouts(self.checkouts, self._by_remote)
+        self._project_of = join_checkouts(self.checkouts, self._by_remote, self.elsewhere)
         self.checkout_links = links_of_checkouts(checkouts)
         self._linked = LinkedPlaces(self.key_of, [*self.checkout_links, *self.evidence.links])
         self._submodules: dict[str, str] = {}  # From each `key_of` in a submodule to one of them.
@@ -94,6 +105,8 @@ class Identity:
         """Whether the user has edited a note's repository, to give the note to another project."""
         if (place.root and place.remote) or any(each.cloned_from for each in known.sightings):
             return False
+        if known.id in self.elsewhere and not place.remote:  # A note's `~` has become this machine's home.
+            return all(name_key(each.root) != name_key(place.root) for each in known.sightings)
         ids = self._by_remote.get(place.remote) if place.remote else self._by_root.get(folder_key(place.root))
         return ids is not None and known.id not in ids
 
@@ -144,7 +157,7 @@ class Identity:
         return places + linked
 
     def folders_of(self, place: Place) -> list[str]:
-        """Where the project's checkouts were last seen, this place's own first.
+        """Where the project's checkouts on this machine were last seen, this place's own first.
 
         A folder that another repository has taken over since is left out.
         """
@@ -152,7 +165,8 @@ class Identity:
         for each in self.places_of(place):
             if each.checkout in self.checkouts:
                 checkouts.append(self.checkouts[each.checkout])
-        roots = [known.last.root for known in checkouts if self.checkouts_in(known.last.root)[-1] is known]
+        here = [known for known in checkouts if known.id not in self.elsewhere]
+        roots = [known.last.root for known in here if self.checkouts_in(known.last.root)[-1] is known]
         if not roots:
             roots = [each.root for each in self.plain_folders.all_places(place)[:1]]
         return list(dict.fromkeys(roots))

@@ -1,7 +1,8 @@
 """The one place that says whether two places are the same project, for history, notes and tasks alike.
 
 `place_at` gives the place to store with anything new, and `identity_of(ctx).same` compares stored places.
-Neither starts a process, and they write only when a folder is new, has moved or has another remote.
+They write only when a folder is new, has moved or has another remote. Only then, and only if the user has
+other machines, do they start a process.
 """
 
 import os
@@ -15,7 +16,8 @@ from msgspec.structs import replace
 from agentvault.core.context import Context
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.projects.automatic import NO_CHECKOUT, Identity
-from agentvault.core.projects.checkouts.git_folders import is_up_to_date, observe
+from agentvault.core.projects.checkouts import other_machines
+from agentvault.core.projects.checkouts.git_folders import first_commit_of, is_up_to_date, observe
 from agentvault.core.projects.checkouts.known_checkouts import (
     FILE,
     Checkouts,
@@ -38,11 +40,15 @@ from agentvault.core.projects.places import (
 from agentvault.core.projects.upgrade.migration import migrate, needs_migration
 from agentvault.core.projects.upgrade.old_places import adopt_old_places
 
+_FILES = FILE, links.FILE, decisions.FILE, other_machines.FILE
+_GIT_SECONDS = 1.0  # A hook may be waiting. The next exchange asks again, without a limit.
+
 
 @lru_cache(maxsize=4)
 def _identity(data: Path, stamp: object) -> CorrectedIdentity:
     stored = read_checkouts(data)
-    automatic = Identity(stored.checkouts, stored.folders, links.read_evidence(data))
+    elsewhere = other_machines.checkouts_elsewhere(data, stored.checkouts)
+    automatic = Identity(stored.checkouts, stored.folders, links.read_evidence(data), elsewhere)
     return CorrectedIdentity(automatic, decisions.read_decisions(data).decisions)
 
 
@@ -59,7 +65,7 @@ def identity_of(ctx: Context) -> CorrectedIdentity:
     with suppress(OSError):
         if needs_migration(ctx):
             migrate(ctx)
-    stamps = tuple(_stamp(os.path.join(ctx.data, name)) for name in (FILE, links.FILE, decisions.FILE))
+    stamps = tuple(_stamp(os.path.join(ctx.data, name)) for name in _FILES)
     return _identity(ctx.data, stamps)
 
 
@@ -71,13 +77,35 @@ def known_checkout(ctx: Context, checkout: Checkout) -> KnownCheckout | None:
         return next((known for known in candidates if is_up_to_date(known, checkout)), None)
 
     def record(stored: Checkouts) -> None:
-        adopt_old_places(ctx.data, stored, observe(stored.checkouts, checkout), checkout)
+        known = observe(stored.checkouts, checkout)
+        adopt_old_places(ctx.data, stored, known, checkout)
+        if not known.first_commit and (ctx.data / other_machines.FILE).exists():
+            known.first_commit = first_commit_of(checkout, ctx.machine.env, _GIT_SECONDS)
 
     if known := entry():
         return known
     with suppress(OSError):
         edit_checkouts(ctx.data, record)
     return entry()
+
+
+def record_first_commits(ctx: Context) -> None:
+    """Ask git once for each checkout's first commit, by which another machine's clone is recognised."""
+    identity = identity_of(ctx)
+    found = {}
+    for known in identity.checkouts.values():
+        if known.first_commit is None and known.id not in identity.elsewhere:
+            checkout = Checkout.at(Path(known.last.root))
+            if checkout and checkout.fingerprint() == (known.inode, known.created):
+                # An empty repository is asked again by `known_checkout`, once it has a commit.
+                found[known.id] = first_commit_of(checkout, ctx.machine.env) or ""
+
+    def record(stored: Checkouts) -> None:
+        for known in stored.checkouts:
+            known.first_commit = found.get(known.id, known.first_commit)
+
+    if found:
+        edit_checkouts(ctx.data, record)
 
 
 def place_at(ctx: Context, folder: Path | None = None) -> Place:

@@ -12,8 +12,9 @@ from msgspec.structs import astuple
 
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.git.checkout import Checkout
+from agentvault.core.machine_labels import HERE
 from agentvault.core.projects.identity import identity_of, place_at
-from agentvault.core.projects.places import Place, Project
+from agentvault.core.projects.places import Place, Project, checkout_of
 from agentvault.history.catalogue.families import unlisted
 from agentvault.history.catalogue.places import grouped, stored_places
 from agentvault.history.refs import position_of
@@ -30,6 +31,7 @@ _HAS_BRANCH = """EXISTS (SELECT 1 FROM facts WHERE facts.document = sessions.doc
     AND value = ?)"""
 _HAS_FILE = r"""EXISTS (SELECT 1 FROM facts WHERE facts.document = sessions.document AND kind = 'file'
     AND instr('/' || replace(value, '\', '/') || '/', ?))"""
+_MACHINE = "coalesce(CAST(header AS TEXT) ->> '$.machine', '')"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Filter:
     file: str | None = None
     since: float | None = None
     until: float | None = None
+    machine: str | None = None
 
 
 @dataclass(frozen=True)
@@ -158,15 +161,22 @@ class Catalogue:
     ) -> list[tuple[int, float, float]]:
         """Like `select`, with the times at which each started and ended."""
         conditions: dict[str, str | float] = {"records >= ?": 0 if with_empty else 1}
+        among = []
         if wanted.project:
-            documents = self.documents_of(self.projects_named(wanted.project))
-            conditions[f"document IN {JSON_LIST}"] = as_json(documents)
+            among.append(self.documents_of(self.projects_named(wanted.project)))
+        if wanted.file is not None:
+            if others := self._on_other_machines(wanted.file):
+                among.append(self._with_file([(wanted.file, ""), *others]))
+            else:
+                conditions[_HAS_FILE] = _path_parts(wanted.file)
+        if among:
+            conditions[f"document IN {JSON_LIST}"] = as_json(set.intersection(*among))
         if wanted.source is not None:
             conditions["source = ?"] = wanted.source
         if wanted.branch is not None:
             conditions[_HAS_BRANCH] = wanted.branch
-        if wanted.file is not None:
-            conditions[_HAS_FILE] = _path_parts(wanted.file)
+        if wanted.machine is not None:
+            conditions[f"{_MACHINE} = ?"] = self._machine_named(wanted.machine)
         if wanted.since is not None:
             conditions["ended >= ?"] = wanted.since
         if wanted.until is not None:
@@ -174,6 +184,34 @@ class Catalogue:
         query = f"""SELECT document, started, ended FROM sessions WHERE {" AND ".join(conditions)}
         ORDER BY ended DESC, name"""
         return list(self.history.index.rows(query, *conditions.values()))
+
+    def _on_other_machines(self, file: str) -> list[tuple[str, str]]:
+        """A full path as other machines' checkouts of its project have it, each with the checkout's ID."""
+        ctx = self.history.ctx
+        identity = identity_of(ctx)
+        checkout = checkout_of(file, ctx.machine.home) if identity.elsewhere else None
+        if checkout is None:
+            return []
+        inside = Path(os.path.realpath(file)).relative_to(checkout.folder).parts
+        here = place_at(ctx, checkout.folder)
+        others = {each for each in identity_of(ctx).places_of(here) if each.checkout in identity.elsewhere}
+        return [("/".join([each.root, *inside]), each.checkout) for each in sorted(others)]
+
+    def _with_file(self, paths: list[tuple[str, str]]) -> set[int]:
+        query = f"SELECT document FROM sessions WHERE {_HAS_FILE} AND ? IN ('', checkout)"
+        spellings = [(_path_parts(path), checkout) for path, checkout in paths]
+        return {document for (document,) in self._db.executemany(query, spellings)}
+
+    def _machine_named(self, text: str) -> str:
+        """The name as headers have it, which is empty for this machine."""
+        if text.casefold() == HERE:
+            return ""
+        query = f"SELECT DISTINCT {_MACHINE} FROM sessions"
+        names: list[str] = sorted(name for (name,) in self.history.index.rows(query) if name)
+        for name in names:
+            if name.casefold() == text.casefold():
+                return name
+        raise NotFound(f"No session is from a machine {text!r}. Use one of: {', '.join([HERE, *names])}.")
 
     def counts(self) -> SessionCounts:
         """Count the sessions that have an entry of their own in a list."""

@@ -45,11 +45,14 @@ class ExcludedPaths:
         """A name holds for its whole project.
 
         A folder holds for the checkout that has been in it, and for what the user has merged with that.
+        It also holds for that project's checkouts on other machines.
         """
         roots = {place.root, *(each.root for each in identity.plain_folders.all_places(place))}
         for known in identity.owners(place):
             roots.update(each.root for each in known.sightings)
             roots.update(each.root for each in known.adopted)
+            if known.id in identity.elsewhere:
+                roots.update(identity.folders_of(place))
         roots.update(each.root for each in identity.merged_with(place))
         naming = self.entries_naming(place, identity)
         return [rule for rule in self.rules if rule.entry in naming or any(map(rule.covers, roots))]

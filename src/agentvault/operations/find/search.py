@@ -16,6 +16,7 @@ from agentvault.operations.shared.options import (
     Branch,
     File,
     Limit,
+    MachineName,
     Project,
     Query,
     Since,
@@ -45,6 +46,7 @@ def search(
     source: Source = None,
     branch: Branch = None,
     file: File = None,
+    machine: MachineName = None,
     type: Annotated[str | None, Doc("Only notes of this type", metavar="TYPE", also=("kind",))] = None,
     tag: Annotated[str | None, Doc("Only notes with this tag", metavar="TAG", plain=True)] = None,
     since: Since = None,
@@ -70,7 +72,7 @@ def search(
     now = moment(as_of)
     with open_workspace(ctx) as workspace:
         knowledge = workspace.knowledge(offer_ingest=True)
-        conditions = make_filter(workspace.history, project, source, branch, file, since, until, now)
+        conditions = make_filter(workspace.history, project, source, branch, file, since, until, now, machine)
         wanted = SearchFilter(conditions, type or None, tag or None, all_sessions=all)
         room = max_tokens or (ctx.reply_chars and ctx.reply_chars // CHARS_PER_TOKEN)
         if is_no_query(query, wanted):

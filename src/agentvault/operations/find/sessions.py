@@ -14,6 +14,7 @@ from agentvault.operations.shared.options import (
     Branch,
     Client,
     File,
+    MachineName,
     Project,
     Since,
     Until,
@@ -46,6 +47,7 @@ def sessions(
     source: Client = None,
     branch: Branch = None,
     file: File = None,
+    machine: MachineName = None,
     since: Since = None,
     until: Until = None,
     parent: Annotated[str | None, Doc("Only the subagents of this session", metavar="REF")] = None,
@@ -55,7 +57,7 @@ def sessions(
     """List sessions with a summary of each, newest first."""
     with open_workspace(ctx) as workspace:
         catalogue = workspace.sessions()
-        wanted = make_filter(workspace.history, project, source, branch, file, since, until)
+        wanted = make_filter(workspace.history, project, source, branch, file, since, until, machine=machine)
         freshness = workspace.freshness
         documents = [entry.document for entry in entries(catalogue, wanted, fold=not (parent or all))]
         if parent:

@@ -25,6 +25,9 @@ Author = Annotated[
 ]
 Branch = Annotated[str | None, Doc("Only sessions on this git branch", metavar="NAME", plain=True)]
 File = Annotated[str | None, Doc("Only sessions that touched this file or folder", metavar="PATH")]
+MachineName = Annotated[
+    str | None, Doc("Only sessions from this machine of yours, or `here`", metavar="NAME", in_tools=False)
+]
 Since = Annotated[str | None, Doc("From 2026-03-15, 2026-03, yesterday or 7d", metavar="DATE")]
 Until = Annotated[str | None, Doc("Up to and including this date", metavar="DATE", plain=True)]
 AsOf = Annotated[
@@ -96,6 +99,7 @@ def make_filter(
     since: str | None = None,
     until: str | None = None,
     now: float | None = None,
+    machine: str | None = None,
 ) -> Filter:
     """An empty string is no condition: models send those for arguments that they have no use for."""
     now = now or time.time()
@@ -116,4 +120,5 @@ def make_filter(
         file or None,
         start,
         end,
+        machine=machine or None,
     )

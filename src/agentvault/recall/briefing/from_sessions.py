@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from agentvault.adapters.records import Call
 from agentvault.core.dates import DAY, age
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.projects.places import checkout_of
 from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue.sessions import Catalogue
@@ -69,9 +70,8 @@ def _progress(catalogue: Catalogue, document: int) -> Progress:
 
 
 def _facts(label: Origin, session: End) -> list[str]:
-    return [
-        one_line(fact, 60) for fact in (label.source, label.branch, age(session.time, time.time())) if fact
-    ]
+    facts = label.source, on_machine(label.machine), label.branch, age(session.time, time.time())
+    return [one_line(fact, 60) for fact in facts if fact]
 
 
 def _is_cut_off(catalogue: Catalogue, session: End) -> bool:

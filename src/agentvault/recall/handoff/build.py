@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from agentvault.adapters.records import Speaker
 from agentvault.core.dates import age, iso
+from agentvault.core.machine_labels import on_machine
 from agentvault.history.catalogue.edits import paths_edited_by
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.decision_log import spoken_decisions
@@ -51,6 +52,7 @@ class Handoff(Struct, frozen=True, kw_only=True):
     source: str
     project: str | None
     branch: str | None
+    machine: str | None = None  # Another of the user's machines, if the session was left there.
     date: str
     age: str
     unfinished: bool
@@ -125,6 +127,7 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices:
         source=label.source,
         project=label.project,
         branch=label.branch,
+        machine=label.machine,
         date=iso(totals.ended),
         age=age(totals.ended, time.time()),
         unfinished=not progress.work.closing or bool(left),
@@ -163,7 +166,8 @@ def _later_sessions(catalogue: Catalogue, document: int) -> Iterator[str]:
     later = later_sessions(catalogue, document, catalogue.documents_beside(document))
     for each in later[:_MOST_LATER]:
         label = origin(catalogue, each.document)
-        facts = ", ".join(filter(None, (label.source, label.branch, age(each.time, time.time()))))
+        when = age(each.time, time.time())
+        facts = ", ".join(filter(None, (label.source, on_machine(label.machine), label.branch, when)))
         yield f"Later session {ref(label.name)} ({facts}): {label.title}"
 
 

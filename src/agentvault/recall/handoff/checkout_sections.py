@@ -8,6 +8,8 @@ from agentvault.codegraph.listing import printable
 from agentvault.core.context import Context
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.git.process import refusal
+from agentvault.core.machine_labels import on_machine
+from agentvault.core.projects.identity import identity_of
 from agentvault.core.projects.places import checkout_of
 from agentvault.core.redaction.redactor import Redactor
 from agentvault.history.catalogue.sessions import Catalogue
@@ -30,8 +32,10 @@ def checkout_now(catalogue: Catalogue, document: int, files: list[str]) -> Check
     history = catalogue.history
     ctx, header = history.ctx, history.header(document)
     cwd, branch = header.info.cwd, origin(catalogue, document).branch
-    own = checkout = checkout_of(cwd, ctx.machine.home) if os.path.isdir(cwd) else None
     is_same_project = catalogue.project_at(ctx.cwd) == catalogue.projects.get(header.place)
+    if header.machine:
+        return _on_this_machine(catalogue, document, files, is_same_project=is_same_project)
+    own = checkout = checkout_of(cwd, ctx.machine.home) if os.path.isdir(cwd) else None
     if branch and is_same_project and not _is_on(own, branch):
         here = checkout_of(str(ctx.cwd), ctx.machine.home)
         checkout = here if _is_on(here, branch) else own
@@ -44,6 +48,27 @@ def checkout_now(catalogue: Catalogue, document: int, files: list[str]) -> Check
         since = present.changes_since(history.sessions.totals(document).ended, files)
     dirty = present.dirty(cwd, files) if checkout is own else None
     return CheckoutNow(_plan(ctx, checkout.folder), _git(present), since, dirty)
+
+
+def _on_this_machine(
+    catalogue: Catalogue, document: int, files: list[str], *, is_same_project: bool
+) -> CheckoutNow:
+    """For a session from another machine. Its folder's path may be another repository's here."""
+    history = catalogue.history
+    ctx, header = history.ctx, history.header(document)
+    folders = [str(ctx.cwd)] if is_same_project else identity_of(ctx).folders_of(header.place)
+    checkout = checkout_of(folders[0], ctx.machine.home) if folders and os.path.isdir(folders[0]) else None
+    where = f"It ran {on_machine(header.machine)}, in {printable(header.info.cwd)}."
+    git = [f"{where} Changes that were not pushed from there are not in the files here."]
+    if checkout is None:
+        return CheckoutNow(git=git)
+    present = Present(ctx, checkout)
+    branch = origin(catalogue, document).branch
+    if branch and not _is_on(checkout, branch):
+        since = [f"The checkout here is not on {branch}."]
+    else:
+        since = present.changes_since(history.sessions.totals(document).ended, files)
+    return CheckoutNow(_plan(ctx, checkout.folder), [*git, *_git(present)], since)
 
 
 def _is_on(checkout: Checkout | None, branch: str) -> bool:

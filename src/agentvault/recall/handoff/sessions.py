@@ -33,8 +33,10 @@ def _nearness(catalogue: Catalogue, document: int, here: Checkout | None) -> int
     if here is None:
         return _NEAREST
     history = catalogue.history
-    checkout = checkout_of(history.header(document).info.cwd, history.ctx.machine.home)
-    is_in_worktree = checkout is not None and checkout.folder == here.folder
+    header = history.header(document)
+    checkout = checkout_of(header.info.cwd, history.ctx.machine.home)
+    # Work that was left on another machine goes on in whichever checkout the user opens here.
+    is_in_worktree = bool(header.machine) or (checkout is not None and checkout.folder == here.folder)
     branch = origin(catalogue, document).branch
     # Without a branch to compare, the worktree decides.
     is_on_branch = branch == here.branch() if branch and here.branch() else is_in_worktree

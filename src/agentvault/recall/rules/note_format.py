@@ -12,6 +12,7 @@ from agentvault.notes.anchors import anchors_in
 from agentvault.notes.markdown.frontmatter import first_value, strings
 from agentvault.notes.markdown.sections import append_to_section, replace_body
 from agentvault.notes.note import Note, stem
+from agentvault.notes.quotes import EVIDENCE, QUOTE_LINE
 from agentvault.notes.statuses import Meaning, meaning_of
 from agentvault.notes.visibility import place_in
 from agentvault.recall.rules.patterns import usable
@@ -19,7 +20,6 @@ from agentvault.recall.rules.rule import Quote, Rule, State, Triggers
 
 ID_CHARS = 8
 MOST_CHARS = 240
-EVIDENCE = "Evidence"
 STATUSES: Mapping[State, str] = {
     "waiting": "proposed",
     "learned": "active",
@@ -32,10 +32,6 @@ _QUOTE_CHARS = 600
 # What Obsidian would take for a link, a tag, HTML, a comment or a formula.
 _MARKUP = re.compile(r"(?<!\S)#|[\[<\\`$]|%(?=%)")
 _ESCAPE = re.compile(r"\\([#\[<\\`$%])")
-_QUOTE = re.compile(
-    r"(?<![^\r\n])[ \t]*[-*+] +(?:\[.\] )?(?P<time>\d{4}-\d\d-\d\dT[\d:]{8}Z), `(?P<ref>[0-9a-f]{10}#\d+)`"
-    r"(?: in `(?P<session>[0-9a-f]{10})`)?: (?P<text>[^\r\n]*)(?:\r\n?|\n|\Z)"
-)
 
 
 def plain_line(text: str, limit: int = MOST_CHARS) -> str:
@@ -132,7 +128,7 @@ def _quote(line: re.Match[str]) -> Quote:
 
 
 def quotes_in(text: str) -> list[Quote]:
-    return [_quote(line) for line in _QUOTE.finditer(text)]
+    return [_quote(line) for line in QUOTE_LINE.finditer(text)]
 
 
 def _line(quote: Quote) -> str:
@@ -143,7 +139,7 @@ def _line(quote: Quote) -> str:
 def with_quotes(text: str, quotes: Sequence[Quote]) -> str:
     """The note with exactly these quotes. Whatever else the user has written there stays."""
     present = quotes_in(text)
-    text = _QUOTE.sub(lambda line: line[0] if _quote(line) in quotes else "", text)
+    text = QUOTE_LINE.sub(lambda line: line[0] if _quote(line) in quotes else "", text)
     added = sorted((quote for quote in quotes if quote not in present), key=lambda quote: quote.time)
     if not added:
         return text

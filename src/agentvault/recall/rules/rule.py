@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from agentvault.core.plural import plural
 from agentvault.core.projects.places import Place
+from agentvault.notes.quotes import SESSIONS_TO_TAKE_EFFECT
 
-SESSIONS_TO_TAKE_EFFECT = 2
 _WEIGHT_OF_REPEATING = 0.25  # Twice as many sessions count as much as a quarter of the model's list.
 
 # A `waiting` rule has too little evidence, a `learned` one has enough, and the user vouches for an

@@ -47,9 +47,12 @@ def identity(state: State) -> str:
     return str(state.value("SELECT id FROM identity"))
 
 
+def saved_verdicts(state: State) -> list[Verdict]:
+    return [Verdict(*row) for row in state.run("SELECT id, verdict, time FROM reviewed")]
+
+
 def saved_rows(state: State) -> Iterator[StateRow]:
-    for row in state.run("SELECT id, verdict, time FROM reviewed"):
-        yield Verdict(*row)
+    yield from saved_verdicts(state)
     for row in state.run("SELECT id FROM imported"):
         yield ImportedId(*row)
     checkpoints = """SELECT root, remote, checkout, source, record FROM checkpoints

@@ -1,17 +1,22 @@
 """Deciding which checkouts are one project, from the remotes that they have and have had."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from agentvault.core.projects.checkouts.known_checkouts import KnownCheckout, Sighting
+from agentvault.core.projects.paths import is_named_as_template, name_key
 from agentvault.core.projects.places import Place
 
 
 def join_checkouts(
-    checkouts: Mapping[str, KnownCheckout], by_remote: Mapping[str, Mapping[str, Sighting]]
+    checkouts: Mapping[str, KnownCheckout],
+    by_remote: Mapping[str, Mapping[str, Sighting]],
+    elsewhere: Mapping[str, str],
 ) -> dict[str, str]:
     """Map each checkout's ID to its project, which is named by the lowest ID among its checkouts.
 
     `by_remote` gives, for each remote and checkout ID, when that checkout was first seen with the remote.
+    `elsewhere` gives the machine of each checkout that is not on this one.
     """
     pairs = [(id, known.last.cloned_from) for id, known in checkouts.items()]
     for remote, sightings in by_remote.items():
@@ -24,11 +29,51 @@ def join_checkouts(
             id = parents[id]
         return id
 
-    for a, b in pairs:
-        if b in checkouts:
-            lower, higher = sorted((find(a), find(b)))
-            parents[higher] = lower
-    return {id: find(id) for id in checkouts}
+    def join(pairs: list[tuple[str, str]]) -> dict[str, str]:
+        for a, b in pairs:
+            if b in checkouts:
+                lower, higher = sorted((find(a), find(b)))
+                parents[higher] = lower
+        return {id: find(id) for id in checkouts}
+
+    projects = join(pairs)
+    return join(_across_machines(checkouts, projects, elsewhere)) if elsewhere else projects
+
+
+def _across_machines(
+    checkouts: Mapping[str, KnownCheckout], projects: Mapping[str, str], elsewhere: Mapping[str, str]
+) -> list[tuple[str, str]]:
+    """Checkouts on two machines with one first commit are one project, unless their remotes differ.
+
+    Where several projects on one machine have that commit, it is a template's, and the names must agree too.
+    """
+    by_commit: dict[str, list[KnownCheckout]] = defaultdict(list)
+    for known in checkouts.values():
+        if known.first_commit:
+            by_commit[known.first_commit].append(known)
+    pairs = []
+    for related in by_commit.values():
+        located = {(elsewhere.get(known.id), projects[known.id]) for known in related}
+        is_repeated = max(Counter(machine for machine, _ in located).values()) > 1
+        is_template = is_repeated or any(is_named_as_template(_name(known)) for known in related)
+        groups: dict[str, list[KnownCheckout]] = defaultdict(list)
+        for known in related:
+            groups[_name(known) if is_template else ""].append(known)
+        for group in groups.values():
+            hosted = {projects[known.id] for known in group if _is_hosted(known.last.remote)}
+            other = next((known for known in group if known.id in elsewhere), None)
+            if other and len(hosted) <= 1:
+                pairs += [(other.id, known.id) for known in group]
+    return pairs
+
+
+def _name(known: KnownCheckout) -> str:
+    return name_key(known.last.remote or known.last.root)
+
+
+def _is_hosted(remote: str) -> bool:
+    """A remote that is a folder has another path on each machine."""
+    return bool(remote) and not remote.startswith("/") and remote[1:2] != ":"
 
 
 def _clones(

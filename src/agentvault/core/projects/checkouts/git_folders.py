@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -62,6 +63,14 @@ def record_relatives(known: KnownCheckout, checkout: Checkout) -> None:
     known.other_remotes = sorted({*known.other_remotes, *_new_remotes(known, urls)})
     known.worktrees = sorted({*known.worktrees, *_new_worktrees(known, folders)})
     known.submodules = sorted({*known.submodules, *_submodules(checkout)})
+
+
+def first_commit_of(checkout: Checkout, env: Mapping[str, str], seconds: float | None = None) -> str | None:
+    from agentvault.core.git.process import ask_git
+
+    options = "--max-parents=0", "--first-parent", "HEAD", "--"
+    listed = ask_git(checkout.folder, env, "rev-list", *options, seconds=seconds)
+    return listed.decode().strip() if listed else None
 
 
 def _find_on_disk(known: KnownCheckout) -> Checkout | None:

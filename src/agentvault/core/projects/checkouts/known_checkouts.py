@@ -40,6 +40,8 @@ class KnownCheckout(Struct, omit_defaults=True):
     other_remotes: list[str] = []  # Such as a fork's upstream, and the one that it was cloned from.
     worktrees: list[str] = []  # The folders of those that it has had.
     submodules: list[str] = []  # The remotes of those that it has had.
+    # Asked of git only once another machine is known. None until then, and empty if git gave no answer.
+    first_commit: str | None = None
 
     @property
     def last(self) -> Sighting:

@@ -19,9 +19,11 @@ from agentvault.core.projects.places import Place
 def places_by_folder(grouping: Grouping) -> dict[str, Place]:
     """For each folder, the place that was last in use there."""
 
-    def rank(place: Place) -> tuple[bool, float]:
+    def rank(place: Place) -> tuple[bool, bool, float]:
         sessions = grouping.seen[place]["session"].values()
-        return place in grouping.checkouts, max((clue.last for clue in sessions), default=0)
+        is_known = place in grouping.checkouts
+        is_here = is_known and place.checkout not in grouping.identity.elsewhere
+        return is_here, is_known, max((clue.last for clue in sessions), default=0)
 
     return {folder_key(place.root): place for place in sorted(grouping.places, key=rank) if place.root}
 

@@ -1,0 +1,43 @@
+"""`other_checkouts.json`: the checkouts of the user's other machines, as a shared folder has brought them.
+
+They stay apart from `projects.json`, because a path there says nothing about the same path here.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from agentvault.core.files import write_atomically
+from agentvault.core.locks import locked
+from agentvault.core.projects.checkouts.known_checkouts import KnownCheckout
+
+FILE = "other_checkouts.json"
+
+
+class MachineCheckouts(Struct, frozen=True):
+    number: int  # That machine counts its lists.
+    checkouts: list[KnownCheckout]
+
+
+def read_other_machines(data: Path) -> dict[str, MachineCheckouts]:
+    try:
+        return msgspec.json.decode((data / FILE).read_bytes(), type=dict[str, MachineCheckouts])
+    except (OSError, ValueError):
+        return {}  # The next exchange writes it again.
+
+
+def update_other_machines(data: Path, lists: Mapping[str, MachineCheckouts]) -> None:
+    with locked((data / FILE).with_suffix(".lock"), wait=30):
+        write_atomically(data / FILE, msgspec.json.encode({**read_other_machines(data), **lists}) + b"\n")
+
+
+def checkouts_elsewhere(data: Path, own: Iterable[KnownCheckout]) -> list[tuple[str, KnownCheckout]]:
+    """Each with its machine. Where a copied data folder has the same ID as we do, our entry counts."""
+    machines = sorted(read_other_machines(data).items())
+    listed = [(machine, known) for machine, each in machines for known in each.checkouts]
+    by_id = {pair[1].id: pair for pair in sorted(listed, key=lambda pair: len(pair[1].sightings))}
+    for known in own:
+        by_id.pop(known.id, None)
+    return list(by_id.values())
