@@ -14,6 +14,7 @@ from agentvault.cli.serve import serve
 from agentvault.cli.shell import Shell
 from agentvault.cli.ui import ui
 from agentvault.core.errors import AlreadyApplied, Conflict, VaultError
+from agentvault.core.passwords import without_passwords
 from agentvault.core.untrusted import printable
 from agentvault.render import render_details
 from agentvault.render.style import Style
@@ -65,7 +66,8 @@ def run(arguments: list[str], shell: Shell) -> int:
     except click.UsageError as error:
         shell.json = shell.json or "--json" in arguments  # Parsing may not have got that far.
         command = error.ctx.command_path if error.ctx else "agentvault"
-        return _fail(VaultError(f"{error.format_message()} See `{command} --help`."), shell)
+        message = without_passwords(error.format_message())  # It quotes what was typed.
+        return _fail(VaultError(f"{message} See `{command} --help`."), shell)
     except AlreadyApplied as done:
         shell.print(to_json({"already_applied": done.refs}) if shell.wants_json else printable(str(done)))
         return 0

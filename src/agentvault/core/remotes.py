@@ -40,6 +40,17 @@ def list_remotes(data: Path, kind: Kind | None = None) -> list[Remote]:
     return [remote for remote in remotes if kind in (None, remote.kind)]
 
 
+def readable_remotes(data: Path) -> tuple[list[Remote], list[str]]:
+    """For a caller that one damaged record must not stop: the remotes, and a message for each such record."""
+    remotes, damaged = [], []
+    for path in sorted((data / REMOTES).glob(f"*/{_FILE}")):
+        try:
+            remotes.append(_read(path))
+        except (InvalidInput, OSError) as error:
+            damaged.append(str(error))
+    return remotes, damaged
+
+
 def save_remote(data: Path, remote: Remote) -> None:
     """Call this last, since a remote counts as added once this file exists."""
     make_private_folder(remote.state_folder(data))

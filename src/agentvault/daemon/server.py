@@ -29,6 +29,7 @@ from agentvault.core.files import write_atomically
 from agentvault.core.machine import Machine
 from agentvault.daemon.background import Background
 from agentvault.daemon.connections import Lines, run_command, run_hook, serve_client
+from agentvault.daemon.exchanges import Exchanges
 from agentvault.ipc.address import ADDRESS_FILE, LOG_FILE, line, version_key
 from agentvault.mcp.server import CallPool
 from agentvault.notes.watching import VaultWatcher
@@ -77,6 +78,7 @@ class _Daemon:
         self._token = secrets.token_hex(16)  # A client proves itself with this,
         self._banner = secrets.token_hex(16)  # and the daemon with this.
         self._background = Background(self._ctx)
+        self._exchanges = Exchanges(self._ctx, after_receiving=self._background.poke)
         self._calls = CallPool(after=self._background.poke)
         self._connections = 0
         self._last_client_left = anyio.Event()
@@ -88,6 +90,7 @@ class _Daemon:
         listener = await SocketListener.from_socket(listening)
         write_atomically(self._folder / ADDRESS_FILE, json.dumps(found).encode())
         self._background.start()
+        self._exchanges.follow_remotes()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(listener.serve, self._accept)
             tasks.start_soon(self._stop_when_idle)
@@ -121,7 +124,8 @@ class _Daemon:
             self._last_client_left = anyio.Event()
             with anyio.move_on_after(math.inf if self._connections else settings.idle_minutes * 60) as idle:
                 await self._last_client_left.wait()
-            if idle.cancelled_caught and not self._connections and not self._background.is_busy:
+            is_busy = self._background.is_busy or self._exchanges.is_busy
+            if idle.cancelled_caught and not self._connections and not is_busy:
                 self._stopping.set()
                 return
 
@@ -146,6 +150,7 @@ class _Daemon:
 
     async def _answer(self, hello: dict[str, Any], lines: Lines) -> None:
         answer: dict[str, Any] = {}
+        self._exchanges.follow_remotes()  # Each command that adds one ends with a poke.
         is_outdated = version_key(hello["version"]) > version_key(__version__)
         if is_outdated or hello["kind"] == "stop" or self._stopping.is_set():
             answer = {"leaving": os.getpid()}
@@ -156,9 +161,7 @@ class _Daemon:
         elif hello["kind"] == "command":
             answer = await self._calls.run(lambda: run_command(self._ctx, hello))
         elif hello["kind"] == "hook":  # It must not queue behind the calls.
-            answer = await anyio.to_thread.run_sync(
-                run_hook, self._ctx, hello, self._background.history_changed
-            )
+            answer = await anyio.to_thread.run_sync(run_hook, self._ctx, hello, self._save)
         elif hello["kind"] == "poke":
             self._background.poke()
         else:
@@ -169,6 +172,10 @@ class _Daemon:
                 "clients": self._connections - 1,
             }
         await lines.write(line(answer).decode())
+
+    def _save(self, client: Machine) -> None:
+        self._background.history_changed(client)
+        self._exchanges.hurry()
 
 
 def run(folder: Path) -> None:

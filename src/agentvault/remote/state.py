@@ -9,6 +9,8 @@ from agentvault.core.files import write_atomically
 from agentvault.core.remotes import Remote
 
 _FILE = "last_exchange.json"
+_LASTING_SECONDS = 3600  # A file that has only partly arrived is whole by then.
+_LASTING_AWAY_SECONDS = 86_400
 
 
 class RemoteState(Struct, frozen=True, kw_only=True):
@@ -21,7 +23,15 @@ class RemoteState(Struct, frozen=True, kw_only=True):
     conflicts: list[str] = []
     is_away: bool = False  # It could not be reached, which may pass without anybody's help.
     failing_since: float | None = None
-    failures: int = 0  # Attempts in a row that had a fault.
+    was_cut_short: bool = False  # Its time ran out before the work did.
+    seen: str | None = None  # The folder's stamp when the last attempt that ran to its end began.
+
+    @property
+    def has_lasting_fault(self) -> bool:
+        if self.failing_since is None or self.last_attempt is None:
+            return False
+        lasted = self.last_attempt - self.failing_since
+        return lasted >= (_LASTING_AWAY_SECONDS if self.is_away else _LASTING_SECONDS)
 
 
 def read_state(data: Path, remote: Remote) -> RemoteState:

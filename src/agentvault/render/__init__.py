@@ -97,7 +97,7 @@ _RENDERERS = {
     "daemon_start": "reports.daemon",
     "daemon_stop": "reports.daemon_stopped",
     "ingest": "reports.ingested",
-    "sync": "remotes.synced",
+    "sync": "reports.synced",
     "remote_add": "remotes.added",
     "remote_list": "remotes.listing",
     "remote_remove": "remotes.removed",

@@ -11,6 +11,7 @@ from agentvault.core.untrusted import one_line
 from agentvault.notes.properties import property_name
 from agentvault.notes.revisions import SHORT
 from agentvault.render.found import status_mark
+from agentvault.render.remotes import passed_on
 from agentvault.render.style import Style, indented
 from agentvault.render.vaults import issues
 
@@ -135,7 +136,7 @@ def deleted(result: Deleted, style: Style) -> list[str]:
         line = f"Erased {style.ref(result.ref)} and its revisions."
     else:
         line = f"Deleted {style.ref(result.ref)}. `restore` brings it back."
-    return [line, *_refs("Still linked from", result.dangling, style)]
+    return [line, *_refs("Still linked from", result.dangling, style), *passed_on(result.remotes, style)]
 
 
 def versions(result: Versions, style: Style) -> list[str]:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.core.plural import plural
-from agentvault.render.reports import ingested
 
 if TYPE_CHECKING:
-    from agentvault.operations.history.sync import Synced
     from agentvault.operations.remotes.remote_add import AddedRemote
     from agentvault.operations.remotes.remote_key import FolderKey
     from agentvault.operations.remotes.remote_list import RemoteList
@@ -36,14 +35,32 @@ def listing(result: RemoteList, style: Style) -> list[str]:
     return lines or ["No remote has been added. See `agentvault remote add --help`."]
 
 
-def synced(result: Synced, style: Style) -> list[str]:
-    lines = ingested(result, style)
-    for remote in result.remotes:
-        waiting = f", {remote.backlog:,} waiting" if remote.backlog else ""
-        lines.append(
-            style.line(f"{remote.address}: sent {remote.sent:,}, received {remote.received:,}{waiting}.")
-        )
-        lines += _troubles(remote, style)
+def exchanged(remotes: Sequence[RemoteStatus], style: Style) -> list[str]:
+    lines = []
+    for remote in remotes:
+        counts = f"sent {remote.sent:,}, received {remote.received:,}"
+        if remote.backlog:
+            counts += f", {remote.backlog:,} waiting"
+        lines += [style.line(f"Remote {remote.address}: {counts}"), *_troubles(remote, style)]
+    return lines
+
+
+def passed_on(remotes: Sequence[RemoteStatus], style: Style) -> list[str]:
+    """How far a removal has got."""
+    lines = []
+    for remote in remotes:
+        if remote.faults or remote.backlog:
+            waiting = f", with {plural(remote.backlog, 'item')} waiting" if remote.backlog else ""
+            text = (
+                f"{remote.address} is not in step yet{waiting}. The daemon or `agentvault sync` carries on."
+            )
+            lines += [style.alert(text), *_troubles(remote, style)]
+        elif remote.kind == "folder":
+            lines.append(
+                style.line(f"{remote.address} is in step. Other machines follow when they next exchange.")
+            )
+        else:
+            lines.append(style.line(f"{remote.address} is in step."))
     return lines
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.core.plural import plural
+from agentvault.render.remotes import exchanged, passed_on, remote_status
 
 if TYPE_CHECKING:
     from agentvault.history.catalogue.problems import Problem
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from agentvault.operations.history.export import Exported
     from agentvault.operations.history.forget import Removed
     from agentvault.operations.history.import_ import Imported
+    from agentvault.operations.history.sync import Synced
     from agentvault.operations.setup.embed import Embedded
     from agentvault.operations.shared.daemon_status import DaemonStatus
     from agentvault.operations.shared.ingested import Ingested
@@ -69,6 +71,8 @@ def status(result: Status, style: Style) -> list[str]:
         rows |= {"Model": result.model, "Folder": result.folder, "Vaults": ", ".join(result.vaults)}
     lines += [f"{style.dim(name + ':')} {style.line(value)}" for name, value in rows.items() if value]
     lines += _pending(result.pending_vectors)
+    for remote in result.remotes:
+        lines += remote_status(remote, style)
     most = 2 if style.for_agent else len(result.problems)
     return lines + _problems(result.problems, result.total_problems, most, style)
 
@@ -90,6 +94,10 @@ def ingested(result: Ingested, style: Style) -> list[str]:
         *_pending(result.pending_vectors),
         *_problems(result.problems, len(result.problems), 10, style),
     ]
+
+
+def synced(result: Synced, style: Style) -> list[str]:
+    return [*ingested(result, style), *exchanged(result.remotes, style)]
 
 
 def _imported_entities(taken: EntityCounts) -> list[str]:
@@ -143,7 +151,8 @@ def embedded(result: Embedded, style: Style) -> list[str]:
 
 def removed(result: Removed, style: Style) -> list[str]:
     return [
-        f"Forgot {plural(result.forgotten, 'session')}." if result.forgotten else "Nothing was forgotten."
+        f"Forgot {plural(result.forgotten, 'session')}." if result.forgotten else "Nothing was forgotten.",
+        *passed_on(result.remotes, style),
     ]
 
 
@@ -156,7 +165,7 @@ def exclusions(result: Exclusions, style: Style) -> list[str]:
         )
     if result.partly_stored:
         lines.append(f"These began elsewhere, so forget them by --session: {' '.join(result.partly_stored)}")
-    return lines or ["Nothing is excluded."]
+    return [*(lines or ["Nothing is excluded."]), *passed_on(result.remotes, style)]
 
 
 def exported(result: Exported, style: Style) -> list[str]:

@@ -10,6 +10,7 @@ from agentvault.history.catalogue.sessions import Catalogue, SessionCounts
 from agentvault.history.catalogue.unknown_records import unknown_counts
 from agentvault.history.ingest.bookmarks import last_sync
 from agentvault.operations.registry import operation
+from agentvault.operations.shared.remotes import RemoteStatus, describe_all
 from agentvault.search.embedding import count_pending
 from agentvault.search.model_files import find_model
 from agentvault.workspace.followed import followed_roots
@@ -35,11 +36,13 @@ class Status(Struct, frozen=True, kw_only=True):
     following: list[str]
     folder: str
     vaults: list[str]
+    remotes: list[RemoteStatus]
 
 
 @operation(command="status", tool="vault_status", examples=("status --json",))
 def status(ctx: Context) -> Status:
     """Show what is stored, by client and project, and whether anything failed."""
+    remotes = [] if ctx.vault else describe_all(ctx)
     with open_workspace(ctx) as workspace:
         history = workspace.history
         workspace.index_archive(CATCH_UP_SECONDS)
@@ -65,4 +68,5 @@ def status(ctx: Context) -> Status:
             following=list(history.config.history.sources),
             folder=str(ctx.data),
             vaults=[str(vault.root) for vault in library.vaults],
+            remotes=remotes,
         )

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.projects.identity import identity_of
@@ -17,6 +18,7 @@ from agentvault.history.ingest.exclusion_settings import (
 from agentvault.history.refs import ref
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.options import require_source
+from agentvault.operations.shared.remotes import RemoteStatus, pass_on
 from agentvault.recall.rules.forgetting import forget_quotes
 from agentvault.workspace.workspace import open_workspace
 
@@ -27,6 +29,7 @@ class Exclusions(Struct, frozen=True, kw_only=True):
     still_stored: int  # Sessions from before they were excluded.
     partly_stored: list[str]  # The refs of those among them that began elsewhere.
     problems: list[str]  # Entries that keep nothing out.
+    remotes: list[RemoteStatus] = []
 
 
 @operation(
@@ -66,7 +69,8 @@ def exclude(
         if source:
             sources = [source if remove else require_source(history, source)]
     edit_exclusions(ctx, projects, sources, remove=remove)
-    return _list_exclusions(ctx)
+    listed = _list_exclusions(ctx)
+    return replace(listed, remotes=pass_on(ctx)) if projects or sources else listed
 
 
 def _list_exclusions(ctx: Context) -> Exclusions:

@@ -19,15 +19,19 @@ from agentvault.history.ingest import exclusions
 from agentvault.history.obsidian.pages import update_obsidian
 from agentvault.history.refs import ref
 from agentvault.operations.registry import Doc, operation
+from agentvault.operations.shared.arrivals import take_in_arrivals
 from agentvault.operations.shared.options import Client, Project, Yes, make_filter
+from agentvault.operations.shared.remotes import RemoteStatus, pass_on
 from agentvault.recall.rules.forgetting import forget_quotes
 from agentvault.workspace.workspace import Workspace, open_workspace
 
 _MOST_LISTED = 20
+_ARRIVALS_SECONDS = 30.0
 
 
 class Removed(Struct, frozen=True, kw_only=True):
     forgotten: int  # Sessions.
+    remotes: list[RemoteStatus] = []
 
 
 def _chosen(catalogue: Catalogue, session: str | None, wanted: Filter) -> set[int]:
@@ -94,6 +98,8 @@ def forget(
         raise InvalidInput("Say what to forget: --session ID, --project NAME, --source CLIENT or --all.")
     if source == NOTES:
         raise InvalidInput("`forget` is for history. Remove a note with `agentvault delete`.")
+    for notice in take_in_arrivals(ctx, _ARRIVALS_SECONDS):
+        ctx.reporter.warn(notice)
     with open_workspace(ctx) as workspace:
         history = workspace.history
         workspace.ingest()  # What has been said but not read yet must go too.
@@ -113,7 +119,7 @@ def forget(
                 writer.remover.drop_damaged_copies()
         _forget_places(workspace, list(places))
         update_obsidian(history, sweep=True)
-        return Removed(forgotten=len(documents))
+    return Removed(forgotten=len(documents), remotes=pass_on(ctx) if documents else [])
 
 
 def _forget_places(workspace: Workspace, gone: list[Place]) -> None:

@@ -4,12 +4,12 @@ from msgspec.structs import asdict
 
 from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
-from agentvault.core.remotes import list_remotes
+from agentvault.core.remotes import readable_remotes
 from agentvault.operations.registry import operation
+from agentvault.operations.shared.exchanging import exchange
 from agentvault.operations.shared.ingested import Ingested, chosen_adapters, read_followed
 from agentvault.operations.shared.options import Client
 from agentvault.operations.shared.remotes import RemoteStatus, describe
-from agentvault.remote.exchange import exchange_with
 from agentvault.workspace.obsidian_consent import unconfirmed_advice, unconfirmed_vault, unconfirmed_warning
 from agentvault.workspace.workspace import open_workspace
 
@@ -27,7 +27,7 @@ def sync(ctx: Context, *, source: Client = None) -> Synced:
     If you have turned on daily learning, it also runs `learn`, at most once a day.
     """
     learns = _is_learning_due(ctx)
-    remotes = list_remotes(ctx.data)
+    remotes, damaged = readable_remotes(ctx.data)
     if learns or remotes:
         ctx.reporter.require_own_process()  # Either can take minutes, and needs the user's variables.
     adapters = chosen_adapters(ctx, source)
@@ -37,10 +37,13 @@ def sync(ctx: Context, *, source: Client = None) -> Synced:
         if vault := unconfirmed_vault(ctx, ctx.config()):
             ctx.reporter.warn(f"{unconfirmed_warning(vault)} {unconfirmed_advice(ctx, vault)}.")
         result = read_followed(workspace, adapters)
-    exchanged = [describe(remote, exchange_with(ctx, remote)) for remote in remotes]
+    for message in damaged:
+        ctx.reporter.warn(message)
+    exchanged = [describe(ctx, remote, exchange(ctx, remote)) for remote in remotes]
     if learns:
         _learn(ctx)
-    return Synced(**asdict(result), remotes=exchanged, ok=not any(each.faults for each in exchanged))
+    has_faults = bool(damaged) or any(each.faults for each in exchanged)
+    return Synced(**asdict(result), remotes=exchanged, ok=not has_faults)
 
 
 def _is_learning_due(ctx: Context) -> bool:

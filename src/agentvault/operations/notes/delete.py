@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput
+from agentvault.core.remotes import readable_remotes
 from agentvault.notes.earlier_versions import earlier_version, present_or_deleted
 from agentvault.notes.edits import at_revision
 from agentvault.notes.erasures import erase_revisions
@@ -16,12 +17,14 @@ from agentvault.notes.writer import changing
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.note_edits import editing
 from agentvault.operations.shared.options import NoteRef, Revision
+from agentvault.operations.shared.remotes import RemoteStatus, pass_on
 from agentvault.workspace.workspace import open_library
 
 
 class Deleted(Summary, frozen=True, kw_only=True):
     dangling: list[str]  # The files that still link to it.
     erased: bool = False  # Its revisions are gone too.
+    remotes: list[RemoteStatus] = []
 
 
 @operation(
@@ -42,7 +45,9 @@ def delete(
 ) -> Deleted:
     """Delete a note. Its bytes are kept, so `restore` can bring it back."""
     if for_good:
-        return _erase(ctx, path, revision)
+        if readable_remotes(ctx.data)[0]:
+            ctx.reporter.require_own_process()  # No call in the daemon waits for a network.
+        return replace(_erase(ctx, path, revision), remotes=pass_on(ctx))
     with editing(ctx, "delete", path, revision) as (library, draft, note):
         draft.delete(note.path)
         return _deleted(library, note)

@@ -5,9 +5,11 @@ from agentvault.core.projects.identity import identity_of
 from agentvault.history.catalogue.families import folded
 from agentvault.notes import unreadable
 from agentvault.operations.registry import operation
+from agentvault.operations.shared.arrivals import take_in_arrivals
 from agentvault.operations.shared.entities import Namespace, Origin
 from agentvault.recall.briefing import from_history, from_notes, from_sessions
 from agentvault.recall.briefing.build import Briefing, choose
+from agentvault.recall.briefing.from_remotes import from_remotes
 from agentvault.recall.briefing.from_rules import from_rules
 from agentvault.tasks.entities import Entities
 from agentvault.tasks.team import open_team
@@ -17,6 +19,7 @@ from agentvault.workspace.workspace import open_workspace
 @operation(command="briefing", tool="vault_get_context", examples=("briefing",))
 def briefing(ctx: Context, *, namespace: Namespace = None, session: Origin = None) -> Briefing:
     """This project's constraints, where work stopped, checkpoints, todos and decisions."""
+    arriving = take_in_arrivals(ctx)
     with open_team(ctx) as team, open_workspace(ctx) as workspace:
         history = workspace.history
         library = workspace.notes_for_todos
@@ -36,9 +39,10 @@ def briefing(ctx: Context, *, namespace: Namespace = None, session: Origin = Non
                 *from_sessions.from_sessions(catalogue, documents),
                 *from_history.from_decisions(catalogue, begun_here, from_notes.cited_by_decisions(entities)),
                 *from_history.from_problems(history),
+                *from_remotes(ctx.data),
             ]
         points, left_out = choose(candidates, history.config.recall.briefing_tokens)
-        notices = unreadable.notices(library)
+        notices = [*unreadable.notices(library), *arriving]
         if ctx.is_hook and history.needs_long_rebuild():
             notices.append("Stored history is still being indexed, so this lacks it. A search includes it.")
         return Briefing(

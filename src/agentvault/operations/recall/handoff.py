@@ -4,6 +4,7 @@ from typing import Annotated
 
 from agentvault.core.context import Context
 from agentvault.operations.registry import Doc, operation
+from agentvault.operations.shared.arrivals import take_in_arrivals
 from agentvault.operations.shared.options import make_filter
 from agentvault.recall.handoff.build import Handoff, build_handoff
 from agentvault.recall.handoff.sessions import latest_session
@@ -26,7 +27,9 @@ def handoff(
     max_tokens: Annotated[int, Doc("The budget", metavar="N", bounds=(400, 100_000), in_tools=False)] = 1200,
 ) -> Handoff:
     """Take over an interrupted session of any agent: its goal, files, failure and what is left."""
+    arriving = take_in_arrivals(ctx)
     with open_workspace(ctx) as workspace:
+        workspace.freshness.notices += arriving
         catalogue = workspace.sessions()
         if session:
             document = catalogue.locate(session).document

@@ -19,6 +19,6 @@ def remote_remove(ctx: Context, remote: RemoteName = None) -> RemoteStatus:
     """Stop exchanging with a remote. What this machine and the remote hold stays where it is."""
     chosen = named_remote(ctx, remote)
     with holding(ctx, chosen):
-        status = describe(chosen, read_state(ctx.data, chosen))
+        status = describe(ctx, chosen, read_state(ctx.data, chosen))
         remove_remote(ctx.data, chosen)
     return status

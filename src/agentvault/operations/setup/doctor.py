@@ -14,6 +14,7 @@ from agentvault.operations.checks.clients import check_clients
 from agentvault.operations.checks.files import check_data_files, check_vault_files, repair_files
 from agentvault.operations.checks.history import check_history
 from agentvault.operations.checks.losses import accept_present_losses
+from agentvault.operations.checks.remotes import check_remotes
 from agentvault.operations.checks.search import check_index, check_model
 from agentvault.operations.registry import Doc, operation
 from agentvault.plans.validation import Finding, check_plan
@@ -109,6 +110,7 @@ def doctor(
         checks += _attempt(ctx, "history", _check_history)
         checks += _attempt(ctx, "obsidian", _check_obsidian)
         checks += _attempt(ctx, "learning", check_daily)
+        checks += _attempt(ctx, "remote", check_remotes)
         checks += _attempt(ctx, "clients", check_clients)
     has_errors = any(each.level == "error" for each in notes.plan)
     has_faults = any(each.level == "fault" for each in checks)

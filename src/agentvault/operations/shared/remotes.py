@@ -1,16 +1,21 @@
 """Naming a remote in a command, and describing one in a result."""
 
 import os
+import time
 from typing import Annotated
 
 from msgspec import Struct
 
 from agentvault.core.context import Context
 from agentvault.core.dates import iso
-from agentvault.core.errors import InvalidInput, NotFound
-from agentvault.core.remotes import Kind, Remote, list_remotes
+from agentvault.core.errors import InvalidInput, NotFound, VaultError
+from agentvault.core.remotes import Kind, Remote, list_remotes, readable_remotes
 from agentvault.operations.registry import Doc
+from agentvault.operations.shared.exchanging import exchange
 from agentvault.remote.state import RemoteState, read_state
+
+_PASS_ON_SECONDS = 20.0
+_FAULT_FOR_AGENTS = "The last exchange failed. Tell the user to run `agentvault doctor`."
 
 RemoteName = Annotated[str | None, Doc("Its folder, URL or ID; not needed if there is only one")]
 
@@ -29,7 +34,11 @@ class RemoteStatus(Struct, frozen=True, kw_only=True):
     conflicts: list[str]  # New in the last attempt. `doctor` lists the copies that are still there.
 
 
-def describe(remote: Remote, state: RemoteState) -> RemoteStatus:
+def describe(ctx: Context, remote: Remote, state: RemoteState) -> RemoteStatus:
+    """The backlog includes what has been added here since the last attempt."""
+    faults, conflicts = state.faults, state.conflicts
+    if ctx.caller.role != "person":  # Either may name a secret note.
+        faults, conflicts = [_FAULT_FOR_AGENTS] if faults else [], []
     return RemoteStatus(
         id=remote.id,
         kind=remote.kind,
@@ -39,14 +48,44 @@ def describe(remote: Remote, state: RemoteState) -> RemoteStatus:
         sent=state.sent,
         received=state.received,
         backlog=state.backlog,
-        faults=state.faults,
+        faults=faults,
         failing_since=iso(state.failing_since) if state.failing_since else None,
-        conflicts=state.conflicts,
+        conflicts=conflicts,
     )
 
 
+def _waiting(ctx: Context, remote: Remote) -> int:
+    if remote.kind == "folder":
+        from agentvault.remote.folder.backlog import waiting
+    else:
+        from agentvault.remote.team.backlog import waiting
+    try:
+        return waiting(ctx, remote)
+    except (VaultError, OSError):
+        return 0  # The exchange meets the same error, and records it as a fault.
+
+
+def usable_remotes(ctx: Context) -> list[Remote]:
+    remotes, damaged = readable_remotes(ctx.data)
+    for message in damaged:
+        ctx.reporter.warn(message)
+    return remotes
+
+
 def describe_all(ctx: Context) -> list[RemoteStatus]:
-    return [describe(remote, read_state(ctx.data, remote)) for remote in list_remotes(ctx.data)]
+    return [describe(ctx, remote, read_state(ctx.data, remote)) for remote in usable_remotes(ctx)]
+
+
+def pass_on(ctx: Context) -> list[RemoteStatus]:
+    """Exchange at once after something was removed, and say what each remote still lacks.
+
+    Call it with no workspace open.
+    """
+    statuses = []
+    for remote in usable_remotes(ctx):
+        state = exchange(ctx, remote, time.monotonic() + _PASS_ON_SECONDS)
+        statuses.append(describe(ctx, remote, state))
+    return statuses
 
 
 def named_remote(ctx: Context, name: str | None, kind: Kind | None = None) -> Remote:

@@ -9,7 +9,8 @@ from agentvault.core.plural import plural
 from agentvault.core.projects.places import Place
 from agentvault.core.redaction.redactor import Redactor
 from agentvault.history import recall_log
-from agentvault.history.archive.forgotten import Forgotten
+from agentvault.history.archive.active_minutes import minute_key
+from agentvault.history.archive.forgotten import Forgotten, Tombstone
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.exclusions import Exclusions
 from agentvault.history.refs import ref
@@ -37,32 +38,54 @@ class _Evidence:
         self._history = workspace.history
         self._catalogue = Catalogue(self._history)
         self._leaving = leaving
-        self._forgotten = set(map(ref, Forgotten(self._history.folder).names()))
+        self._tombstones = {ref(each.session): each for each in Forgotten(self._history.folder)}
         self._redactor = Redactor(workspace.config.redaction.patterns)
         self._is_excluded = cache(Exclusions(self._history).touches)
         self.is_gone = cache(self._is_gone)
 
     def _is_gone(self, quote: Quote) -> bool:
-        was_forgotten = quote.ref.partition("#")[0] in self._forgotten
-        try:
-            turn = self._catalogue.locate(quote.ref)
-        except (NotFound, InvalidInput):
-            return was_forgotten or self._is_stored(quote.ref.partition("#")[0])
-        if turn.document in self._leaving or self._is_excluded(turn.document):
-            return True
-        if was_forgotten:  # The session went on afterwards, and another turn may have this number now.
-            _, record = next(self._history.records(turn.document, turn.position or 0), (0, None))
-            if record is None or int(record.time or 0) != int(quote.time):
-                return True
-        return self._redactor.redact(quote.text) != quote.text
+        document = self._document_with(quote)
+        if document is None:
+            return self._was_removed(quote)
+        return self._is_leaving(document) or self._redactor.redact(quote.text) != quote.text
 
-    def _is_stored(self, session: str) -> bool:
+    def _is_leaving(self, document: int) -> bool:
+        return document in self._leaving or self._is_excluded(document)
+
+    def _document_with(self, quote: Quote) -> int | None:
+        """The session that has the quoted turn now."""
+        session = quote.ref.partition("#")[0]
+        if session not in self._tombstones:
+            return self._document_at(quote.ref)
+        # The session went on afterwards, or on another machine, so another turn may have this number.
+        document = self._document_at(quote.ref) or self._document_at(session)
+        records = self._history.records(document, 0) if document else ()
+        return document if any(int(each.time or 0) == int(quote.time) for _, each in records) else None
+
+    def _document_at(self, reference: str) -> int | None:
         with suppress(NotFound, InvalidInput):
-            return bool(self._catalogue.locate(session))
-        return False
+            return self._catalogue.locate(reference).document
+        return None
+
+    def _was_removed(self, quote: Quote) -> bool:
+        """A turn that is not here may instead be on its way from another machine."""
+        session = quote.ref.partition("#")[0]
+        tombstones = [self._tombstones[session]] if session in self._tombstones else []
+        if document := self._document_at(session):
+            if self._is_leaving(document):
+                return True
+            header = self._history.header(document)
+            if header.forked_at or header.moved:  # The turn may have been a copy of another session's.
+                tombstones = list(self._tombstones.values())
+        return any(_covers(tombstone, quote.time) for tombstone in tombstones)
 
     def taints(self, text: str) -> bool:
         return any(map(self.is_gone, quotes_in(text)))
+
+
+def _covers(tombstone: Tombstone, time: float) -> bool:
+    lists_minutes = minute_key(tombstone.until) in tombstone.keys
+    return time <= tombstone.until and (not lists_minutes or minute_key(time) in tombstone.keys)
 
 
 def _rule_notes(library: Library) -> Iterator[Note]:
@@ -96,21 +119,24 @@ def _remove(rules: RuleDraft, rule: Rule) -> None:
         rules.change(veto, {"wording_hash": wording_of(rule.text).hash})
 
 
-def forget_quotes(workspace: Workspace, leaving: Collection[int] = ()) -> None:
-    """`leaving` are sessions that are about to be forgotten. A rule that the user has accepted stays."""
+def forget_quotes(workspace: Workspace, leaving: Collection[int] = ()) -> bool:
+    """Return whether any quote was removed. A rule that the user has accepted stays.
+
+    `leaving` are sessions that are about to be forgotten.
+    """
     if workspace.ctx.vault:
-        return
+        return False
     library = workspace.notes
     vault, folder = library.vaults[0], rules_folder(library)
     versions = _earlier_versions(vault, folder)
     if not (versions or (vault.root / folder).is_dir()):  # Then the notes need not be indexed.
-        return
+        return False
     notes = list(_rule_notes(library))
     evidence = _Evidence(workspace, leaving)
     changed = [note.path for note in notes if evidence.taints(note.text)]
     tainted = {*changed, *(path for path, texts in versions.items() if any(map(evidence.taints, texts)))}
     if not tainted:
-        return
+        return False
     with changing_rules(library, _ACTION, as_person=True) as rules:
         for path in changed:
             _drop_quotes(rules, rules.draft.read(path), evidence)
@@ -127,6 +153,7 @@ def forget_quotes(workspace: Workspace, leaving: Collection[int] = ()) -> None:
             f"Removed quotes from {plural(len(changed), 'learned rule')}, and with them {removed} that had "
             "no other evidence."
         )
+    return True
 
 
 def _drop_quotes(rules: RuleDraft, note: Note, evidence: _Evidence) -> None:
