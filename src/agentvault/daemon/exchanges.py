@@ -103,7 +103,7 @@ class Exchanges:
             except (VaultError, OSError):  # Such as a broken setting, which every command reports.
                 pause = _FIRST_RETRY_SECONDS
             except Exception:
-                print(without_passwords(traceback.format_exc()), file=sys.stderr)
+                sys.stderr.write(without_passwords(traceback.format_exc()))
                 pause = _LONGEST_RETRY_SECONDS
             self._began.pop(remote, None)
             time.sleep(pause)

@@ -27,7 +27,7 @@ def folder_stamp(remote: Remote, seconds: float) -> str | None:
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     try:
-        return probe.communicate(timeout=seconds)[0].decode().strip()
+        return probe.communicate(timeout=seconds)[0].decode()
     except subprocess.TimeoutExpired:
         probe.kill()
         _stuck[remote.address] = probe

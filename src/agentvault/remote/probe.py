@@ -27,4 +27,4 @@ def stamp(root: str) -> int:
 
 
 if __name__ == "__main__":
-    print(stamp(sys.argv[1]))
+    sys.stdout.write(str(stamp(sys.argv[1])))

@@ -24,7 +24,7 @@ from agentvault.workspace.workspace import open_library
 class Deleted(Summary, frozen=True, kw_only=True):
     dangling: list[str]  # The files that still link to it.
     erased: bool = False  # Its revisions are gone too.
-    remotes: list[RemoteStatus] = []
+    remotes: tuple[RemoteStatus, ...] = ()
 
 
 @operation(
@@ -47,7 +47,7 @@ def delete(
     if for_good:
         if readable_remotes(ctx.data)[0]:
             ctx.reporter.require_own_process()  # No call in the daemon waits for a network.
-        return replace(_erase(ctx, path, revision), remotes=pass_on(ctx))
+        return replace(_erase(ctx, path, revision), remotes=tuple(pass_on(ctx)))
     with editing(ctx, "delete", path, revision) as (library, draft, note):
         draft.delete(note.path)
         return _deleted(library, note)

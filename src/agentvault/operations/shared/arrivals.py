@@ -16,7 +16,7 @@ _STILL_ARRIVING = "Sessions of another machine are still being read, so the late
 
 
 def take_in_arrivals(ctx: Context, seconds: float | None = None) -> list[str]:
-    """Spend up to `seconds` on the folders that hold new files, and return a notice if that was not enough."""
+    """Spend up to `seconds` on the folders that hold new files, with a notice if that is not enough."""
     folders = [remote for remote in readable_remotes(ctx.data)[0] if remote.kind == "folder"]
     if ctx.vault or not folders:
         return []
