@@ -11,7 +11,7 @@ _stuck: dict[str, "subprocess.Popen[bytes]"] = {}  # By address, so that they do
 
 
 def folder_stamp(remote: Remote, seconds: float) -> str | None:
-    """A text that changes when a file comes or goes, or None if the folder has not answered in time.
+    """A text that changes when a file comes, goes or grows, or None if the folder has not answered in time.
 
     Another process looks, because a thread that is stuck in a file system can keep its own from ending.
     """

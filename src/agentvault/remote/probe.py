@@ -1,4 +1,4 @@
-"""A script that prints a stamp of a folder, which changes when a file in it comes, goes or is renamed.
+"""A script that prints a stamp of a folder, which changes when a file in it comes, goes or grows.
 
 `remote/arrivals.py` runs it without the site's packages, so it imports nothing of ours and starts at once.
 """
@@ -7,22 +7,16 @@ import os
 import sys
 import zlib
 
-_MOST_FOLDERS = 1000
 
-
-def stamp(root: str) -> int:
-    """Names count as well as times, since some shares never update the time of a folder."""
+def stamp(folder: str) -> int:
+    """The folder's own time would not do: some shares never update it, and a file may arrive in parts."""
     total = 0
-    folders = [root]
-    for folder in folders:  # The list grows as subfolders are found.
-        try:
-            total += os.stat(folder).st_mtime_ns
-            for entry in os.scandir(folder):
-                total += zlib.crc32(os.fsencode(entry.name))
-                if len(folders) < _MOST_FOLDERS and entry.is_dir(follow_symlinks=False):
-                    folders.append(entry.path)
-        except OSError:
-            continue  # The exchange says what is wrong.
+    try:
+        for entry in os.scandir(folder):
+            status = entry.stat(follow_symlinks=False)
+            total += zlib.crc32(os.fsencode(f"{entry.name} {status.st_size} {status.st_mtime_ns}"))
+    except OSError:
+        return -total  # The exchange says what is wrong.
     return total
 
 
