@@ -13,6 +13,7 @@ from agentvault.adapters.records import Speaker
 from agentvault.answers.claims import change_terms
 from agentvault.answers.contradictions import Earlier, Link, changes
 from agentvault.answers.relevance import RankedParagraph
+from agentvault.answers.sessions import Sessions
 from agentvault.answers.skimming import (
     LATER_LABELS,
     bearing_on,
@@ -79,8 +80,14 @@ class _Candidate(Struct, frozen=True, gc=False):
 
 class ChangeFinder:
     def __init__(
-        self, knowledge: Knowledge, query: ParsedQuery, scope: Scope, speaker: Speaker | None
+        self,
+        knowledge: Knowledge,
+        query: ParsedQuery,
+        scope: Scope,
+        speaker: Speaker | None,
+        sessions: Sessions | None = None,
     ) -> None:
+        self._sessions = sessions or Sessions(knowledge.library.index)
         self._knowledge, self._query, self._scope, self._speaker = knowledge, query, scope, speaker
         self._asked = content(frozenset(term for unit in query.units for term in unit))
         self._owners: dict[int, _Owner] = {}
@@ -210,7 +217,11 @@ class ChangeFinder:
         if document not in self._owners:
             knowledge = self._knowledge
             library, projects = knowledge.library, knowledge.catalogue.projects
-            if entry := library.entries([document]).get(document):
+            if theirs := self._sessions.of_teammate(document):
+                local = (each for each in projects.values() if each.name == theirs.project)
+                project: Project | None = next(local, Project(theirs.project, frozenset()))
+                self._owners[document] = _Owner(project, False, True)
+            elif entry := library.entries([document]).get(document):
                 in_repository = library.address(document).vault.role == "project"
                 project = (
                     knowledge.current_project if in_repository else projects.get(library.place_of(document))
@@ -239,12 +250,20 @@ class ChangeFinder:
             following = index.curated_passages_after(found.document, found.passage.position, _FOLLOWING)
             documents |= dict.fromkeys(following, found.document)
         wanted, seen = frozenset(subject[:_SUBJECT_TERMS]), {each.paragraph for each in known}
-        for passage_id, passage in snapshot.passages(sorted(documents)).items():
+        passages = [
+            (documents[each], passage) for each, passage in snapshot.passages(sorted(documents)).items()
+        ]
+        for found, _ in best:
+            if self._sessions.of_teammate(found.document):
+                passages += [
+                    (found.document, each) for each in self._sessions.following(found.document, found.passage)
+                ]
+        for document, passage in passages:
             for paragraph in paragraphs_of(passage):
                 if paragraph in seen or not may_hold_change(paragraph, wanted):
                     continue
                 terms = frozenset(analyzer().analyze(indexable(paragraph.searched_text)))
-                yield _moved(best[0][0], documents[passage_id], passage, paragraph, terms)
+                yield _moved(best[0][0], document, passage, paragraph, terms)
 
 
 def _label(found: FoundParagraph) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from agentvault.answers.matches import EXCERPT, NOTES, NoteMatch, SessionMatch
+from agentvault.answers.sessions import Sessions
 from agentvault.core.dates import age, iso
 from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue.passages import SPEAKERS, offset_in_turn
@@ -21,7 +22,15 @@ from agentvault.search.rescore import Hit
 
 
 class Describer:
-    def __init__(self, knowledge: Knowledge, now: float, *, folds_subagents: bool = True) -> None:
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        now: float,
+        *,
+        folds_subagents: bool = True,
+        sessions: Sessions | None = None,
+    ) -> None:
+        self._sessions = sessions or Sessions(knowledge.library.index)
         self._folds_subagents = folds_subagents
         self._knowledge, self._now = knowledge, now
         self._staleness = Staleness(knowledge.library)
@@ -31,7 +40,13 @@ class Describer:
     ) -> list[SessionMatch | NoteMatch]:
         """`folded` has, by a hit's document, the other hits that its entry stands for."""
         entries = self._knowledge.library.entries([hit.document for hit in hits])
-        overruled = self._overruled([hit for hit in hits if hit.document not in entries])
+        overruled = self._overruled(
+            [
+                hit
+                for hit in hits
+                if hit.document not in entries and not self._sessions.of_teammate(hit.document)
+            ]
+        )
         matches: list[SessionMatch | NoteMatch] = []
         for hit in hits:
             excerpt = cut(hit.passage)
@@ -68,19 +83,26 @@ class Describer:
         return {each.document: each.overruled_by for each in overruled_at(self._knowledge.catalogue, turns)}
 
     def _ref(self, hit: Hit, excerpt: Excerpt) -> str:
-        header = self._knowledge.catalogue.history.header(hit.document)
-        return turn_ref(header, excerpt.part.position, offset_in_turn(excerpt.part))
+        history = self._knowledge.catalogue.history
+        session = self._sessions.of_teammate(hit.document) or history.header(hit.document)
+        return turn_ref(session, excerpt.part.position, offset_in_turn(excerpt.part))
 
     def _session(
         self, hit: Hit, excerpt: Excerpt, overruled_by: str | None, common: dict[str, Any]
     ) -> SessionMatch:
         part = excerpt.part
         catalogue = self._knowledge.catalogue
-        label = origin(catalogue, hit.document, part.position)
-        if self._folds_subagents:
-            entry, subagent = entry_of(catalogue, hit.document)
+        if theirs := self._sessions.of_teammate(hit.document):
+            label = theirs.origin(part.position)
+            head = self._sessions.of_teammate(self._sessions.heads([hit.document])[hit.document])
+            is_folded = self._folds_subagents and head is not theirs
+            entry, subagent = (head.link, theirs.link) if head and is_folded else (theirs.link, None)
         else:
-            entry, subagent = link_to(catalogue, hit.document), None
+            label = origin(catalogue, hit.document, part.position)
+            if self._folds_subagents:
+                entry, subagent = entry_of(catalogue, hit.document)
+            else:
+                entry, subagent = link_to(catalogue, hit.document), None
         return SessionMatch(
             ref=self._ref(hit, excerpt),
             title=entry.title,
@@ -93,6 +115,7 @@ class Describer:
             abandoned=hit.passage.abandoned,
             subagent=subagent,
             overruled_by=overruled_by,
+            author=label.author,
             **common,
         )
 
@@ -102,6 +125,7 @@ class Describer:
             **common,
             project=self._knowledge.project_of(document),
             source=NOTES,
+            author=self._knowledge.library.author_of(document),
             status=entry.status,
             superseded_by=self._knowledge.superseded_by(document),
             stale=self._staleness.of(self._knowledge.library.address(document)),

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -14,12 +15,13 @@ from agentvault.answers.folding import Folded
 from agentvault.answers.matches import EXCERPT, Matches
 from agentvault.answers.ordering import boosts, current_first, entries_latest_first
 from agentvault.answers.passages import with_passages
-from agentvault.answers.ranking import Ranked, Ranker
+from agentvault.answers.ranking import Ranked, Ranker, documents_wanted
 from agentvault.answers.relevance import RankedParagraph, rank_paragraphs
 from agentvault.answers.replies import with_replies
 from agentvault.history.catalogue.passages import SPEAKERS
 from agentvault.history.store import COLLECTION
 from agentvault.knowledge.view import Knowledge
+from agentvault.remote.team.scope import TeamScope
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.excerpts import Excerpt, excerpt
 from agentvault.search.passages import Passage
@@ -28,7 +30,11 @@ from agentvault.search.rescore import Hit
 from agentvault.search.scope import Scope
 from agentvault.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from agentvault.search.model import Model
+
 _MOST_ISSUES = 20
+_NONE_PASSES = "No session or note passes the filters."
 
 
 def find_matches(
@@ -46,20 +52,39 @@ def find_matches(
     """With `max_tokens`, the matches get as many passages as fit a reply of that size."""
     now, library = now or time.time(), knowledge.library
     query, current = parse_query(text, now), current_documents(knowledge)
-    scope, notices = scope_of(knowledge, wanted, current), list(workspace.freshness.notices)
-    if wanted.narrows_documents and not scope.documents:
-        notices.append("No session or note passes the filters.")
-    unreadable = unreadable_notices(knowledge, wanted)
-    notices += unreadable
+    team = TeamScope(knowledge.catalogue, workspace.freshness, wanted.filter.project, wanted.author)
+    asks_team = bool(team) and wanted.admits_teammates and not workspace.ctx.is_hook
+    notices: list[str] = []
 
-    boost = partial(boosts, library, current, now)
-    scope = _spoken_by(scope, speaker) if speaker else scope
-    ranker = Ranker(workspace.index, scope, boost, limit, speaker, not wanted.all_sessions)
-    ranked = _rank(workspace, ranker, query, notices)
+    def rank(query: ParsedQuery, model: "Model | None", *, with_team: bool) -> tuple[Ranker, Ranked]:
+        theirs = None
+        if with_team:
+            from agentvault.answers.team import ask_team  # Only a member of a team pays for the import.
+
+            theirs = ask_team(team, query, model, wanted, documents_wanted(limit, speaker), speaker)
+        scope = scope_of(knowledge, wanted, current, team)
+        scope = _spoken_by(scope, speaker) if speaker else scope
+        boost = partial(boosts, library, current, now)
+        ranker = Ranker(workspace.index, scope, boost, limit, speaker, not wanted.all_sessions, theirs)
+        return ranker, ranker.run(query, model)
+
+    earlier = len(workspace.freshness.notices)
+    try:
+        model = workspace.model(notices, even_if_empty=asks_team)
+        ranker, ranked = rank(query, model, with_team=asks_team)
+    except ModelUnavailable as error:
+        notices.append(f"Keyword search only. {error}")
+        model = None
+        ranker, ranked = rank(query, model, with_team=asks_team)
     if query.phrases and not ranked.entries.hits:
-        query = replace(query, phrases=())
-        ranked = replace(_rank(workspace, ranker, query, []), is_answered=False)
+        query, has_failed = replace(query, phrases=()), len(workspace.freshness.notices) > earlier
+        ranker, ranked = rank(query, model, with_team=asks_team and not has_failed)
+        ranked = replace(ranked, is_answered=False)
         notices.append("Nothing has the quoted words side by side.")
+    scope, sessions = ranker.scope, ranker.sessions
+    unreadable = unreadable_notices(knowledge, wanted)
+    is_empty = wanted.narrows_documents and not (scope.documents or asks_team)
+    notices = [*workspace.freshness.notices, *([_NONE_PASSES] if is_empty else []), *unreadable, *notices]
 
     hits = _marked(current_first(library, ranked.entries.hits[:limit])[:limit], ranked.is_answered)
     entries = Folded(hits, {hit.document: ranked.entries.others.get(hit.document, []) for hit in hits})
@@ -67,16 +92,16 @@ def find_matches(
     if max_tokens is not None:
         found = _paragraphs_in(ranker, ranked, query, [hit for family in entries.families for hit in family])
         if speaker is None:
-            found = with_replies(workspace.index, found)
-        paragraphs = ChangeFinder(knowledge, query, scope, speaker).latest_first(found, max_tokens)
-        entries = entries_latest_first(workspace.index, entries, paragraphs, ranker.folds_subagents, limit)
+            found = with_replies(sessions, found)
+        paragraphs = ChangeFinder(knowledge, query, scope, speaker, sessions).latest_first(found, max_tokens)
+        entries = entries_latest_first(sessions, entries, paragraphs, ranker.folds_subagents, limit)
     hits, others = entries.hits, entries.others
     weights = ranked.documents.term_weights
 
     def cut(passage: Passage) -> Excerpt:
         return excerpt(_said_by(passage, speaker), query, weights, excerpt_size)
 
-    describer = Describer(knowledge, now, folds_subagents=not wanted.all_sessions)
+    describer = Describer(knowledge, now, folds_subagents=not wanted.all_sessions, sessions=sessions)
     result = Matches(
         query=query.text,
         matches=describer.hits(hits, others, cut),
@@ -90,7 +115,7 @@ def find_matches(
     if max_tokens is None:
         return result
     documents = [[hit.document for hit in family] for family in entries.families]
-    return with_passages(knowledge, result, documents, paragraphs, query, max_tokens)
+    return with_passages(knowledge, sessions, result, documents, paragraphs, query, max_tokens)
 
 
 def _spoken_by(scope: Scope, speaker: Speaker) -> Scope:
@@ -102,14 +127,6 @@ def _spoken_by(scope: Scope, speaker: Speaker) -> Scope:
 def _said_by(passage: Passage, speaker: Speaker | None) -> Passage:
     parts = tuple(part for part in passage.parts if speaker and SPEAKERS.get(part.label) == speaker)
     return structs.replace(passage, parts=parts) if parts else passage
-
-
-def _rank(workspace: Workspace, ranker: Ranker, query: ParsedQuery, notices: list[str]) -> Ranked:
-    try:
-        return ranker.run(query, workspace.model(notices))
-    except ModelUnavailable as error:
-        notices.append(f"Keyword search only. {error}")
-        return ranker.run(query, None)
 
 
 def _marked(hits: list[Hit], is_answered: bool) -> list[Hit]:

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from agentvault.history.catalogue.families import heads_of
-from agentvault.search.index import Index
+from agentvault.answers.sessions import Sessions
 from agentvault.search.rescore import Hit
 
 
@@ -18,9 +17,9 @@ class Folded:
         return [[hit, *self.others.get(hit.document, [])] for hit in self.hits]
 
 
-def fold(index: Index, hits: list[Hit]) -> Folded:
+def fold(sessions: Sessions, hits: list[Hit]) -> Folded:
     """The best hit of each family stands for it."""
-    heads = heads_of(index, [hit.document for hit in hits])
+    heads = sessions.heads([hit.document for hit in hits])
     families = defaultdict(list)
     for hit in hits:
         families[heads[hit.document]].append(hit)

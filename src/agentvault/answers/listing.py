@@ -1,14 +1,16 @@
 """What a search without a query returns: the sessions that pass its filters, newest first."""
 
 import math
+import re
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from agentvault.answers.filters import SearchFilter
 from agentvault.answers.matches import NOTES, Matches, SessionMatch
-from agentvault.answers.sizes import frame_size, shown_title
+from agentvault.answers.sizes import by_author, frame_size, shown_title
 from agentvault.core.dates import age, iso
 from agentvault.core.errors import InvalidInput
 from agentvault.core.machine_labels import on_machine
@@ -18,15 +20,20 @@ from agentvault.history.catalogue.sessions import Catalogue, Filter
 from agentvault.history.listing import Entry, entries
 from agentvault.history.refs import ref, turn_ref
 from agentvault.history.summary import origin, outcome_of, summary_of_part
+from agentvault.remote.team.scope import ME, TeamScope
 from agentvault.search.analysis import terms
 from agentvault.search.query import asking_words, parse_query
 from agentvault.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agentvault.remote.team.search_listing import TeamEntry
 
 _OUTCOME_CHARS = 280
 _LABEL = Size(62, 30)  # An entry's ref and times.
 _LAST_LINE = Size(70, 28)
 # Besides a time, "what did I work on yesterday?" has only such words.
 _ACTIVITY = "work do done doing happen going get got session up everything anything list show all we"
+_FIRST_PERSON = re.compile(r"\b(?:I|my)\b", re.I)
 
 
 class ListedSession(SessionMatch, frozen=True, kw_only=True):
@@ -42,7 +49,7 @@ class SessionList(Matches, frozen=True, kw_only=True):
 def is_no_query(query: str | None, wanted: SearchFilter) -> bool:
     """Models that think a query is needed send a star with their filters."""
     text = (query or "").strip()
-    return not text or (text == "*" and wanted.filter != Filter())
+    return not text or (text == "*" and (wanted.filter != Filter() or bool(wanted.author)))
 
 
 def period_asked_about(text: str, wanted: SearchFilter, now: float) -> SearchFilter | None:
@@ -53,9 +60,9 @@ def period_asked_about(text: str, wanted: SearchFilter, now: float) -> SearchFil
     general = {*terms(f"{_ACTIVITY} {query.period.words}"), *chain(*asking_words())}
     if not general.issuperset(chain(*query.units)):
         return None
-    return replace(
-        wanted, filter=replace(conditions, since=query.period.start, until=query.period.end - 0.001)
-    )
+    conditions = replace(conditions, since=query.period.start, until=query.period.end - 0.001)
+    author = wanted.author or (ME if _FIRST_PERSON.search(text) else None)
+    return replace(wanted, filter=conditions, author=author)
 
 
 def _is_for_notes(wanted: SearchFilter) -> bool:
@@ -72,17 +79,19 @@ def list_sessions(
 ) -> SessionList:
     if catalogue.history.ctx.vault or _is_for_notes(wanted):
         raise InvalidInput("The query is empty. Give some words to look for in notes.")
-    if wanted.filter == Filter():
+    if wanted.filter == Filter() and not wanted.author:
         raise InvalidInput(
             "The query is empty. Give some words to look for, or list sessions with since, until, "
             "project, branch or file. `agentvault search --help` has examples."
         )
-    found = entries(catalogue, wanted.filter, fold=not wanted.all_sessions)
+    found, total = _newest(workspace, catalogue, wanted, limit)
     listed: list[ListedSession] = []
     size = frame_size([*workspace.freshness.notices]) + _LAST_LINE
     for entry in found[:limit]:
         match = _described(catalogue, entry, now)
         labels = (shown_title(match), match.project, match.source, match.branch, on_machine(match.machine))
+        if match.author:  # It is in the ref too.
+            size += Size.of(f"@{match.author} | {by_author(match)}")
         size += _LABEL + Size.of(" | ".join(filter(None, labels)))
         if max_tokens and (size + Size.of(match.excerpt)).tokens > max_tokens:
             if not listed:
@@ -95,7 +104,7 @@ def list_sessions(
     return SessionList(
         query="",
         matches=list(listed),
-        total_matches=len(found),
+        total_matches=total,
         complete=workspace.freshness.complete,
         by_meaning=False,
         issues=[],
@@ -104,7 +113,25 @@ def list_sessions(
     )
 
 
-def _next_until(found: list[Entry], shown: int) -> str | None:
+def _newest(
+    workspace: Workspace, catalogue: Catalogue, wanted: SearchFilter, limit: int
+) -> "tuple[list[Entry | TeamEntry], int]":
+    """More than `limit` if so many pass, and how many do."""
+    team = TeamScope(catalogue, workspace.freshness, wanted.filter.project, wanted.author)
+    theirs: list[TeamEntry] = []
+    total = 0
+    if team and wanted.admits_teammates:
+        from agentvault.remote.team.search_listing import newest_of_team
+
+        theirs, total = newest_of_team(team, wanted.filter, wanted.all_sessions, limit + 1)
+    own = []
+    if team.includes_me and not team.is_only_on_server:
+        own = entries(catalogue, wanted.filter, fold=not wanted.all_sessions)
+    found: list[Entry | TeamEntry] = [*own, *theirs]
+    return sorted(found, key=lambda entry: -entry.ended), len(own) + total
+
+
+def _next_until(found: "list[Entry | TeamEntry]", shown: int) -> str | None:
     """There is none if it would only give the same sessions again."""
     if shown == len(found) or not found[shown].ended:
         return None
@@ -112,14 +139,17 @@ def _next_until(found: list[Entry], shown: int) -> str | None:
     return iso(until) if until < found[0].ended else None
 
 
-def _described(catalogue: Catalogue, entry: Entry, now: float) -> ListedSession:
-    label = origin(catalogue, entry.document, entry.last)
-    if entry.outline:
-        outcome = summary_of_part(entry.outline, label.title)
+def _described(catalogue: Catalogue, entry: "Entry | TeamEntry", now: float) -> ListedSession:
+    if isinstance(entry, Entry):
+        label, first = origin(catalogue, entry.document, entry.last), entry.first
+        if entry.outline:
+            outcome = summary_of_part(entry.outline, label.title)
+        else:
+            outcome = outcome_of(catalogue, entry.document)
     else:
-        outcome = outcome_of(catalogue, entry.document)
+        label, first, outcome = entry.session.origin(), None, entry.session.outcome
     return ListedSession(
-        ref=turn_ref(label, entry.first, 0) if entry.first else ref(label.name),
+        ref=turn_ref(label, first, 0) if first else ref(label.name),
         title=label.title,
         excerpt=one_line(outcome, _OUTCOME_CHARS),
         score=1.0,
@@ -132,5 +162,6 @@ def _described(catalogue: Catalogue, entry: Entry, now: float) -> ListedSession:
         session=label.session,
         branch=label.branch,
         speaker="agent",
+        author=label.author,
         machine=label.machine,
     )

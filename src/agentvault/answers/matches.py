@@ -38,6 +38,7 @@ class Match(Struct, frozen=True, kw_only=True):
     project: str | None
     source: str
     passages: list[MatchPassage] = []  # The best first. A match whose passages did not fit has none.
+    author: str | None = None  # A teammate's role. None for what is the user's own.
 
 
 class SessionMatch(Match, frozen=True, kw_only=True):
@@ -49,7 +50,6 @@ class SessionMatch(Match, frozen=True, kw_only=True):
     folded: list[str] = []  # The refs of further matches in the session and its subagents.
     overruled_by: str | None = None  # The turn that took back a decision in this passage.
     machine: str | None = None  # Another of the user's machines, if the session is from there.
-    author: str | None = None  # A teammate's role. None for the user's own session.
 
 
 class NoteMatch(Match, frozen=True, kw_only=True):

@@ -6,15 +6,14 @@ from dataclasses import replace
 from agentvault.answers.filters import CurrentDocuments
 from agentvault.answers.folding import Folded
 from agentvault.answers.relevance import RankedParagraph
+from agentvault.answers.sessions import Sessions
 from agentvault.core.dates import DAY
-from agentvault.history.catalogue.families import heads_of
 from agentvault.notes.library import Library
 from agentvault.notes.statuses import is_retired
 from agentvault.notes.supersession import successors_in
-from agentvault.search.index import Index
 from agentvault.search.rescore import Hit
 
-_CURRENT_PROJECT_BOOST = 1.12
+CURRENT_PROJECT_BOOST = 1.12
 # Somebody chose to write a note down, and it says once what a conversation repeats.
 _TIER_BOOST = {"curated": 1.5, "semi": 1.25, "bulk": 1.0}
 _EVENT_HALF_LIFE = 30 * DAY
@@ -25,7 +24,7 @@ def boosts(
     library: Library, current: CurrentDocuments, now: float, documents: Collection[int]
 ) -> dict[int, float]:
     """A factor for the score of notes, and of the current project's documents."""
-    factors = dict.fromkeys(current(documents), _CURRENT_PROJECT_BOOST)
+    factors = dict.fromkeys(current(documents), CURRENT_PROJECT_BOOST)
     for note in library.ranking_facts(documents):
         factor = factors.get(note.document, 1) * _TIER_BOOST[note.tier]
         if note.category == "event":
@@ -75,7 +74,7 @@ def _merged(kept: list[Hit], demoted: list[Hit], ceiling: float) -> list[Hit]:
 
 
 def entries_latest_first(
-    index: Index, entries: Folded, ranked: Sequence[RankedParagraph], folds_subagents: bool, limit: int
+    sessions: Sessions, entries: Folded, ranked: Sequence[RankedParagraph], folds_subagents: bool, limit: int
 ) -> Folded:
     """A session or note with a change moves to just before the one that it changes, or is added there.
 
@@ -90,7 +89,7 @@ def entries_latest_first(
     hits = list(entries.hits)
     others = {hit.document: list(entries.others.get(hit.document, [])) for hit in hits}
     documents = {each.document for pair in pairs for each in pair} | others.keys()
-    heads = heads_of(index, documents) if folds_subagents else {each: each for each in documents}
+    heads = sessions.heads(documents) if folds_subagents else {each: each for each in documents}
     settled: set[tuple[int, int]] = set()
     # Of a chain, only the oldest is sure to be listed already.
     for later, earlier in sorted(pairs, key=lambda pair: pair[1].time):

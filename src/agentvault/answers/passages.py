@@ -10,13 +10,13 @@ from agentvault.answers import sizes
 from agentvault.answers.budget import NO_ANSWER_TOKENS, Budget, Chosen
 from agentvault.answers.matches import NO_ANSWER, Match, Matches, MatchPassage, NoteMatch
 from agentvault.answers.relevance import RankedParagraph
+from agentvault.answers.sessions import Sessions
 from agentvault.core.dates import iso
 from agentvault.core.errors import VaultError
 from agentvault.core.tokens import Size
 from agentvault.core.untrusted import printable
-from agentvault.history.catalogue.families import heads_of
 from agentvault.history.catalogue.passages import SPEAKERS, offset_in_turn
-from agentvault.history.refs import turn_ref
+from agentvault.history.refs import Numbered, team_name, turn_ref
 from agentvault.knowledge.view import Knowledge
 from agentvault.notes.note import Note
 from agentvault.notes.section_refs import section_ref
@@ -29,6 +29,7 @@ _NO_ANSWER_MATCHES = 2
 
 def with_passages(
     knowledge: Knowledge,
+    sessions: Sessions,
     result: Matches,
     documents: Sequence[Sequence[int]],
     paragraphs: Sequence[RankedParagraph],
@@ -41,7 +42,7 @@ def with_passages(
     if not shown:
         return replace(result, shown=shown)
     owners = {each: result.matches[number] for number in range(shown) for each in documents[number]}
-    labeller = _Labeller(knowledge, owners)
+    labeller = _Labeller(knowledge, sessions, owners)
     budget = Budget(tokens, used, labeller.ref_size, frozenset(chain(*query.units)))
     chosen = budget.fill([each for each in paragraphs if each.found.document in owners], documents[0][0])
     passages = {each.found.place: labeller.passage(each) for each in chosen}
@@ -69,15 +70,17 @@ def _room_for_headings(result: Matches, tokens: int) -> tuple[int, Size]:
 
 
 class _Labeller:
-    def __init__(self, knowledge: Knowledge, owners: Mapping[int, Match]) -> None:
-        self._knowledge, self._owners = knowledge, owners
-        self._heads = heads_of(knowledge.library.index, owners.keys())
+    def __init__(self, knowledge: Knowledge, sessions: Sessions, owners: Mapping[int, Match]) -> None:
+        self._knowledge, self._sessions, self._owners = knowledge, sessions, owners
+        self._heads = sessions.heads(owners.keys())
         self._notes: dict[int, Note | None] = {}
 
     def ref_size(self, found: FoundParagraph) -> Size:
         match = self._owners[found.document]
         if isinstance(match, NoteMatch):
             return Size.of(printable(sizes.shown_ref(self._section_ref(match, found))))
+        if match.author:  # It follows the session's name, and `teammate` stands for `user`.
+            return Size.of(team_name("", match.author) + "mate")
         return Size()
 
     def passage(self, chosen: Chosen) -> MatchPassage:
@@ -85,7 +88,9 @@ class _Labeller:
         if isinstance(match, NoteMatch):
             ref = self._section_ref(match, chosen.found)
             return MatchPassage(ref=ref, speaker="note", text=sizes.compact(chosen.text), date=match.date)
-        return _from_session(self._knowledge, chosen, self._heads[chosen.found.document])
+        document = chosen.found.document
+        session = self._sessions.of_teammate(document) or self._knowledge.catalogue.history.header(document)
+        return _from_session(session, chosen, self._heads[document])
 
     def _section_ref(self, match: NoteMatch, found: FoundParagraph) -> str:
         if found.document not in self._notes:
@@ -105,13 +110,12 @@ def _unchanged_note(knowledge: Knowledge, match: NoteMatch, document: int) -> No
     return None
 
 
-def _from_session(knowledge: Knowledge, chosen: Chosen, head: int) -> MatchPassage:
+def _from_session(session: Numbered, chosen: Chosen, head: int) -> MatchPassage:
     found = chosen.found
     paragraph, part = found.paragraph, found.paragraph.part
-    header = knowledge.catalogue.history.header(found.document)
     time = part.time or found.passage.time
     return MatchPassage(
-        ref=turn_ref(header, part.position, offset_in_turn(replace(part, offset=paragraph.offset))),
+        ref=turn_ref(session, part.position, offset_in_turn(replace(part, offset=paragraph.offset))),
         speaker=SPEAKERS[part.label],
         text=sizes.compact(chosen.text),
         date=iso(time) if time else None,

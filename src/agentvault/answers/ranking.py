@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from agentvault.adapters.records import Speaker
 from agentvault.answers.folding import Folded, fold
 from agentvault.answers.relevance import rank_paragraphs, reordered
+from agentvault.answers.sessions import Sessions
 from agentvault.answers.verdict import is_answered
 from agentvault.history.catalogue.passages import SPEAKERS
 from agentvault.search.index import Index
@@ -17,12 +18,17 @@ from agentvault.search.retrieve import Boosts
 from agentvault.search.scope import Scope
 
 if TYPE_CHECKING:
+    from agentvault.remote.team.search_results import TeamResults
     from agentvault.search.model import Model
 
 _RUNNERS_UP = 5  # Documents beyond the limit, which a good paragraph may still bring in.
 _RUNNERS_UP_BY_SPEAKER = 20
 _WIDER, _WIDEST = 5, 250
 _LEAST_COSINE = 0.3
+
+
+def documents_wanted(limit: int, speaker: Speaker | None) -> int:
+    return limit + (_RUNNERS_UP_BY_SPEAKER if speaker else _RUNNERS_UP)
 
 
 @dataclass(frozen=True)
@@ -42,9 +48,18 @@ class Ranker:
     limit: int
     speaker: Speaker | None
     folds_subagents: bool
+    team: "TeamResults | None" = None
+
+    @property
+    def sessions(self) -> Sessions:
+        return Sessions(self.index, self.team)
 
     def run(self, query: ParsedQuery, model: "Model | None") -> Ranked:
         ranking = self._rank_documents(query, model)
+        if self.team:
+            from agentvault.answers.team import merged
+
+            ranking = merged(ranking, self.team, query)
         hits = ranking.hits
         paragraphs = self.paragraphs(query, ranking, hits)
         if self.speaker:
@@ -56,7 +71,13 @@ class Ranker:
         return Ranked(self._fold(hits), paragraphs, ranking, answered, by_meaning)
 
     def paragraphs(self, query: ParsedQuery, ranking: Ranking, hits: list[Hit]) -> list[FoundParagraph]:
-        found = find_paragraphs(self.index, query, ranking, self.scope, hits)
+        theirs = [hit for hit in hits if self.sessions.of_teammate(hit.document)]
+        own = [hit for hit in hits if not self.sessions.of_teammate(hit.document)]
+        found = find_paragraphs(self.index, query, ranking, self.scope, own)
+        if self.team and theirs:
+            from agentvault.answers.team import team_paragraphs
+
+            found += team_paragraphs(self.team, query, ranking, theirs, leads_only=self.scope.leads_only)
         if not self.speaker:
             return found
         # Each must match by itself, since what made its passage match may be the other speaker's.
@@ -70,7 +91,7 @@ class Ranker:
 
     def _rank_documents(self, query: ParsedQuery, model: "Model | None") -> Ranking:
         """Where one session's subagents crowd out the rest, more candidates are ranked."""
-        size = self.limit + (_RUNNERS_UP_BY_SPEAKER if self.speaker else _RUNNERS_UP)
+        size = documents_wanted(self.limit, self.speaker)
         ranking = rank(self.index, model, query, self.scope, size, self.boosts)
         while len(self._fold(ranking.hits).hits) < self.limit:
             if len(ranking.hits) < size or size >= _WIDEST:
@@ -80,4 +101,4 @@ class Ranker:
         return ranking
 
     def _fold(self, hits: list[Hit]) -> Folded:
-        return fold(self.index, hits) if self.folds_subagents else Folded(hits)
+        return fold(self.sessions, hits) if self.folds_subagents else Folded(hits)

@@ -30,6 +30,10 @@ def shown_title(match: Match) -> str:
     return shortened(match.title, _TITLE_TOKENS)
 
 
+def by_author(match: Match) -> str | None:
+    return f"by {match.author}" if match.author else None
+
+
 def shown_ref(ref: str) -> str:
     """A section's name is the user's text, so quotes show where it ends and our label goes on."""
     return json.dumps(ref, ensure_ascii=False) if " " in ref else ref
@@ -42,7 +46,7 @@ def frame_size(lines: Sequence[str]) -> Size:
 
 def heading_size(match: Match) -> Size:
     """What a match costs before it has any passage."""
-    texts = [match.ref, shown_title(match), match.project, match.source]
+    texts = [match.ref, shown_title(match), by_author(match), match.project, match.source]
     if isinstance(match, SessionMatch):
         texts.append(match.branch)
         texts.append(on_machine(match.machine))

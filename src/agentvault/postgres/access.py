@@ -60,7 +60,9 @@ def remove_member(connection: "Connection", project: ServerProject, role: str) -
     query = "DELETE FROM members WHERE project = %s AND member = %s::oid"
     if not connection.execute(query, [project.id, _role_id(connection, role)]).rowcount:
         granted = ", ".join(members(connection, project.id)) or "no role"
-        raise InvalidInput(f"{role!r} has no grant of its own for {project.name}. It is granted to {granted}.")
+        raise InvalidInput(
+            f"{role!r} has no grant of its own for {project.name}. It is granted to {granted}."
+        )
 
 
 def members(connection: "Connection", project: int) -> list[str]:

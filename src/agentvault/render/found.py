@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.answers.matches import NO_ANSWER, Match, Matches, NoteMatch, SessionMatch
+from agentvault.answers.sizes import by_author
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.untrusted import one_line
 from agentvault.history.decision_log import OVERRULED
@@ -85,7 +86,8 @@ def heading(match: Match, style: Style) -> str:
     branch = match.branch if isinstance(match, SessionMatch) else None
     machine = on_machine(match.machine) if isinstance(match, SessionMatch) else None
     when = f"{day(match.date)} ({match.age})" if match.date else None
-    return f"{_rating(match, style)} {style.labels(match.project, _kind(match), machine, branch, when)}"
+    labels = style.labels(by_author(match), match.project, _kind(match), machine, branch, when)
+    return f"{_rating(match, style)} {labels}"
 
 
 def highlighted_terms(result: Matches) -> frozenset[str]:
@@ -126,7 +128,7 @@ def one_line_each(result: Matches, style: Style) -> list[str]:
             text = style.line(one_line(f"{match.title}. {match.excerpt}", _ONE_LINE))
         else:
             text = style.line(one_line(match.excerpt, _ONE_LINE))
-        labels = [match.project, _kind(match), match.age]
+        labels = [by_author(match), match.project, _kind(match), match.age]
         if isinstance(match, SessionMatch) and match.subagent:
             labels.append("subagent")
         if isinstance(match, SessionMatch) and match.folded:

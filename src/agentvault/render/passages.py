@@ -33,7 +33,9 @@ def matches(result: Matches, style: Style) -> list[str]:
 def _passage(passage: MatchPassage, match: Match, highlighted: frozenset[str], style: Style) -> list[str]:
     labels = [style.ref(shown_ref(passage.ref))]
     if passage.speaker != "note":
-        speaker = "subagent" if passage.in_subagent and passage.speaker == "agent" else passage.speaker
+        speaker: str = "subagent" if passage.in_subagent and passage.speaker == "agent" else passage.speaker
+        if match.author and speaker == "user":
+            speaker = "teammate"  # An agent must not take it for its own user's word.
         date = day(passage.date) if day(passage.date) != day(match.date) else None
         labels.append(style.dim(" ".join(filter(None, (speaker, passage.kind, date)))))
     if passage.abandoned:

@@ -2,7 +2,7 @@
 
 from agentvault.answers.listing import ListedSession, SessionList
 from agentvault.answers.matches import Matches
-from agentvault.answers.sizes import shown_title
+from agentvault.answers.sizes import by_author, shown_title
 from agentvault.core.machine_labels import on_machine
 from agentvault.render import passages
 from agentvault.render.style import Style, day
@@ -19,7 +19,9 @@ def _listing(listing: SessionList, style: Style) -> list[str]:
     for session in listing.matches:
         assert isinstance(session, ListedSession)
         machine = on_machine(session.machine)
-        labels = style.labels(_period(session), session.project, session.source, machine, session.branch)
+        labels = style.labels(
+            by_author(session), _period(session), session.project, session.source, machine, session.branch
+        )
         lines += [f"{style.ref(session.ref)} {labels}", f"  {style.bold(shown_title(session))}"]
         if session.excerpt:
             lines.append(f"  {style.line(session.excerpt)}")

@@ -311,6 +311,10 @@ class Index:
         query = f"SELECT count(*) FROM (SELECT 1 FROM passages WHERE {{}} = {PENDING} LIMIT ?)"
         return sum(self.value(query.format(space), most or -1) for space in SPACES)
 
+    def count_pending_in(self, document: int) -> int:
+        pending = " + ".join(f"({space} IS {PENDING})" for space in SPACES)
+        return int(self.value(f"SELECT sum({pending}) FROM passages WHERE document = ?", document) or 0)
+
     def pending_passages(self, space: Space, limit: int) -> dict[int, Passage]:
         """The newest that lack their vectors."""
         query = f"SELECT id FROM passages WHERE {space} = {PENDING} ORDER BY time DESC LIMIT ?"

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -20,10 +20,10 @@ from agentvault.search.word_forms import other_forms
 _CANDIDATES = 400
 _LITERAL_CANDIDATES = 200
 _COUNTED_PASSAGES, _MANY = 50_000, 200
-_LEAD_WEIGHT, _ONLY_LEAD_WEIGHT = 0.2, 1.0
+LEAD_WEIGHT, ONLY_LEAD_WEIGHT = 0.2, 1.0
 _OTHER_FORM_WEIGHT = 0.9
-_PAIR_WEIGHT = 0.2
-_PAIR_GAP = 3
+PAIR_WEIGHT = 0.2
+PAIR_GAP = 3
 _PAIRED_PASSAGES = 50_000
 _K1, _B = 1.2, 0.75  # BM25's usual constants, which Tantivy uses too.
 
@@ -52,6 +52,43 @@ class Statistics:
 def idf(frequency: int, total: int) -> float:
     """Inverse document frequency, as BM25 has it."""
     return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+
+
+def saturated(count: int, relative_length: float) -> float:
+    """BM25's value for a term that a text has so many times."""
+    return count * (_K1 + 1) / (count + _K1 * (1 - _B + _B * relative_length))
+
+
+def unit_weights(units: Iterable[Words], frequencies: Mapping[str, int], total: int) -> dict[Words, float]:
+    """Tantivy scores words side by side with the sum of their IDFs."""
+    return {unit: sum(idf(frequencies[term], total) for term in unit) for unit in units}
+
+
+def topic_weights(weights: Mapping[Words, float]) -> dict[Words, float]:
+    # "How did we handle X" is about X, however rare "handle" is in this history.
+    return {unit: weight * (0.2 if unit in asking_words() else 1) for unit, weight in weights.items()}
+
+
+def literal_share(literal: str, query: ParsedQuery, weights: Mapping[Words, float]) -> float:
+    share = sum(weights.get((word,), 0) for word in set(terms(literal))) / (sum(weights.values()) or 1.0)
+    return max(share, 1 / len(query.text.split()))
+
+
+def document_scores(
+    weights: Mapping[Words, float],
+    counts: Mapping[Words, Mapping[int, int]],
+    sizes: Mapping[int, int],
+    average_size: float,
+) -> dict[int, float]:
+    """BM25 of whole documents, from how many passages of each have a term. That needs no second index."""
+    scores = dict.fromkeys(sizes, 0.0)
+    total = 0.0
+    for unit, by_document in counts.items():
+        weight = idf(len(by_document), len(sizes)) + 0.1 * weights[unit]
+        total += weight
+        for document, count in by_document.items():
+            scores[document] += weight * saturated(count, sizes[document] / average_size)
+    return {document: score / (total or 1) for document, score in scores.items()}
 
 
 def _words(words: Words, field: str = "body", gap: int = 0) -> Query:
@@ -93,21 +130,21 @@ class Lexical:
         self.snapshot, self._query = snapshot, query
         self._seen: set[int] = set()
         self._matched = defaultdict[int, set[int]](set)  # By document: the numbers of the terms that it has.
-        self._forms = other_forms(snapshot, re.findall(r"\w+", query.topic))
-        # Tantivy scores words side by side with the sum of their IDFs.
-        self.weights = {unit: sum(map(self._idf, unit)) for unit in query.units}
+        self.forms = other_forms(snapshot, re.findall(r"\w+", query.topic))
+        frequencies = {term: self.frequency(term) for unit in query.units for term in unit}
+        self.weights = unit_weights(query.units, frequencies, snapshot.size)
         self._total = sum(self.weights.values()) or 1.0
         in_lead = [self._any_form(unit, "lead") for unit in query.units if len(unit) == 1]
         self._required = [_words(tuple(terms(phrase))) for phrase in query.phrases]
         if scope.leads_only and len(in_lead) == len(query.units) > 0:
             self._required.append(_either(in_lead))
         self._conditions = self._required + _conditions(scope)
-        lead_weight = _ONLY_LEAD_WEIGHT if scope.leads_only else _LEAD_WEIGHT
+        lead_weight = ONLY_LEAD_WEIGHT if scope.leads_only else LEAD_WEIGHT
         self._scored = _either(
             [
                 *map(self._any_form, query.units),
                 *(Query.boost_query(each, lead_weight) for each in in_lead),
-                *(Query.boost_query(_words(pair, gap=_PAIR_GAP), _PAIR_WEIGHT) for pair in self._pairs()),
+                *(Query.boost_query(_words(pair, gap=PAIR_GAP), PAIR_WEIGHT) for pair in self._pairs()),
             ]
         )
 
@@ -117,16 +154,17 @@ class Lexical:
         narrowed._conditions = self._required + _conditions(scope)
         return narrowed
 
-    def _idf(self, term: str) -> float:
-        return idf(max(map(self.snapshot.frequency, [term, *self._forms.get(term, ())])), self.snapshot.size)
+    def frequency(self, term: str) -> int:
+        """Of its most frequent form."""
+        return max(map(self.snapshot.frequency, [term, *self.forms.get(term, ())]))
 
     def _any_form(self, unit: Words, field: str = "body") -> Query:
-        if len(unit) > 1 or unit[0] not in self._forms:
+        if len(unit) > 1 or unit[0] not in self.forms:
             return _words(unit, field)
         # Tantivy would score a rare form above the usual one.
         weighted = []
-        for term in (unit[0], *self._forms[unit[0]]):
-            share = self._idf(unit[0]) / idf(self.snapshot.frequency(term), self.snapshot.size)
+        for term in (unit[0], *self.forms[unit[0]]):
+            share = self.weights[unit] / idf(self.snapshot.frequency(term), self.snapshot.size)
             if term != unit[0]:
                 share *= _OTHER_FORM_WEIGHT
             weighted.append(Query.boost_query(_words((term,), field), share))
@@ -135,7 +173,7 @@ class Lexical:
     def term_weights(self) -> dict[Words, float]:
         """The IDF of each term of the query, and the same for its other forms."""
         forms = {
-            (form,): self.weights.get((term,), 0) for term, forms in self._forms.items() for form in forms
+            (form,): self.weights.get((term,), 0) for term, forms in self.forms.items() for form in forms
         }
         return forms | self.weights
 
@@ -201,8 +239,7 @@ class Lexical:
             addresses = [
                 address for _, address in self.snapshot.top(_where(ranked, conditions), _LITERAL_CANDIDATES)
             ]
-            share = sum(self.weights.get((word,), 0) for word in set(words)) / self._total
-            share = max(share, 1 / len(self._query.text.split()))
+            share = literal_share(literal, self._query, self.weights)
             columns = (self.snapshot.values(field, addresses) for field in ("document", "passage"))
             settled = set()
             for address, document, passage in zip(addresses, *columns, strict=True):
@@ -216,28 +253,19 @@ class Lexical:
         return best
 
     def whole_documents(self, sizes: dict[int, int], average_size: float) -> dict[int, float]:
-        """BM25 of whole documents, counting the passages that have each term. That needs no second index."""
-        scores = dict.fromkeys(sizes, 0.0)
-        total = 0.0
-        among = any_of("document", sizes)
+        among, counts = any_of("document", sizes), {}
         for number, unit in enumerate(self._query.units):
-            counts = self.snapshot.count_by_document(_where(self._any_form(unit), [among]), len(sizes))
-            weight = idf(len(counts), len(sizes)) + 0.1 * self.weights[unit]
-            total += weight
-            for document, count in counts.items():
+            counts[unit] = self.snapshot.count_by_document(_where(self._any_form(unit), [among]), len(sizes))
+            for document in counts[unit]:
                 self._matched[document].add(number)
-                length = 1 - _B + _B * sizes[document] / average_size
-                scores[document] += weight * count * (_K1 + 1) / (count + _K1 * length)
-        return {document: score / (total or 1) for document, score in scores.items()}
+        return document_scores(self.weights, counts, sizes, average_size)
 
-    def _topic_weights(self) -> dict[Words, float]:
-        # "How did we handle X" is about X, however rare "handle" is in this history.
-        return {
-            unit: weight * (0.2 if unit in asking_words() else 1) for unit, weight in self.weights.items()
-        }
+    def matched_units(self) -> Collection[Collection[int]]:
+        """For each document that `whole_documents` has scored, the numbers of the terms that it has."""
+        return self._matched.values()
 
     def matcher(self) -> TermMatcher:
-        return TermMatcher(self._topic_weights(), self._forms)
+        return TermMatcher(topic_weights(self.weights), self.forms)
 
     def statistics(self) -> Statistics:
         """The coverage is that of the documents which `whole_documents` has scored."""
@@ -248,7 +276,7 @@ class Lexical:
 
     def coverage(self, passages: Collection[int]) -> dict[int, float]:
         """The share of the query, weighted by IDF, that each passage contains."""
-        weights = self._topic_weights()
+        weights = topic_weights(self.weights)
         total = sum(weights.values())
         shares = _either(
             Query.const_score_query(self._any_form(unit), weight / total) for unit, weight in weights.items()

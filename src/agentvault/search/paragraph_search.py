@@ -73,8 +73,13 @@ def find_paragraphs(
     passages = lexical.snapshot.passages(sorted(chosen)) if chosen else {}
     pairs = [(chosen[each], passages[each]) for each in sorted(passages)]
     pairs += [(ChosenPassage(hit.document), hit.passage) for hit in hits if not hit.passage_id]
+    return measure_paragraphs(pairs, query, ranking)
 
-    matcher = lexical.matcher()
+
+def measure_paragraphs(
+    pairs: Sequence[tuple[ChosenPassage, Passage]], query: ParsedQuery, ranking: Ranking
+) -> list[FoundParagraph]:
+    matcher = ranking.matcher
     loaded = [each for scores, passage in pairs if (each := _load(scores, passage, matcher)).paragraphs]
     _fill_in_cosines(loaded, ranking.embedded, matcher)
 

@@ -1,6 +1,6 @@
 """Which passages of the best documents are worth reading. It looks only at scores that the index has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -53,18 +53,23 @@ def choose_passages(
     if not pool:
         return {}
 
-    coverage = lexical.coverage(pool)
-    documents = {hit.document: hit.score for hit in hits}
-
-    def promise(passage: int) -> float:
-        each = pool[passage]
-        score = _COVERAGE * coverage[passage] + _BM25 * each.bm25 + _DOCUMENT * documents[each.document]
-        score += _COSINE * max(each.cosines, default=_NO_VECTOR_COSINE)
-        return score if each.is_curated else score + _NOT_CURATED
-
-    ordered = sorted(pool, key=promise, reverse=True)
-    best_of_each = {pool[passage].document: passage for passage in reversed(ordered)}
-    chosen = [*ordered[:_READ], *best_of_each.values()]
+    chosen = most_promising(pool, lexical.coverage(pool), hits)
     if query.literals or query.period or scope.leads_only:  # Only the first step knew which passage has them.
         chosen += own
     return {passage: pool[passage] for passage in chosen}
+
+
+def promise(passage: ChosenPassage, coverage: float, document_score: float) -> float:
+    score = _COVERAGE * coverage + _BM25 * passage.bm25 + _DOCUMENT * document_score
+    score += _COSINE * max(passage.cosines, default=_NO_VECTOR_COSINE)
+    return score if passage.is_curated else score + _NOT_CURATED
+
+
+def most_promising(
+    pool: Mapping[int, ChosenPassage], coverage: Mapping[int, float], hits: Sequence[Hit]
+) -> list[int]:
+    documents = {hit.document: hit.score for hit in hits}
+    scores = {each: promise(own, coverage[each], documents[own.document]) for each, own in pool.items()}
+    ordered = sorted(pool, key=scores.__getitem__, reverse=True)
+    best_of_each = {pool[passage].document: passage for passage in reversed(ordered)}
+    return [*ordered[:_READ], *best_of_each.values()]

@@ -10,6 +10,7 @@ from agentvault.search.query import ParsedQuery, Words
 from agentvault.search.rescore import Hit, rescore
 from agentvault.search.retrieve import Boosts, retrieve
 from agentvault.search.scope import Scope
+from agentvault.search.term_matcher import TermMatcher
 
 if TYPE_CHECKING:
     from agentvault.search.model import Model
@@ -24,6 +25,7 @@ class Ranking:
     statistics: Statistics
     lexical: Lexical
     embedded: "EmbeddedQuery | None"
+    matcher: TermMatcher
 
 
 def rank(
@@ -38,6 +40,5 @@ def rank(
     lexical = Lexical(index.keywords.snapshot(), query, scope)
     retrieved = retrieve(index, lexical, query, embedded, scope, limit, boosts)
     hits = rescore(retrieved.candidates, query, embedded)
-    return Ranking(
-        hits, max(len(hits), retrieved.total), retrieved.term_weights, retrieved.statistics, lexical, embedded
-    )
+    total, weights = max(len(hits), retrieved.total), retrieved.term_weights
+    return Ranking(hits, total, weights, retrieved.statistics, lexical, embedded, lexical.matcher())

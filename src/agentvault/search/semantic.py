@@ -11,7 +11,9 @@ from agentvault.search.model import Model, Vectors
 from agentvault.search.query import ParsedQuery
 from agentvault.search.scope import Scope
 from agentvault.search.vector_scan import cosines_of
-from agentvault.search.vectors import Space
+from agentvault.search.vectors import SCALE_BYTES, Space
+
+_ABOVE_ANY_COSINE = 1.05  # Rounding can take one a little past 1.
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class EmbeddedQuery:
     def static_cosines(self, texts: Sequence[str]) -> list[float]:
         """For texts that have no stored vector."""
         return [max(0.0, float(each)) for each in self._model.embed_static(texts) @ self.vector("static")]
+
+    def row_cosines(self, long_rows: bytes) -> list[float]:
+        """For paragraphs' vectors from elsewhere, which are laid out as in the long vector file."""
+        query = self.vector("paragraph")
+        size = SCALE_BYTES + len(query)
+        if len(long_rows) % size:
+            return []
+        with np.errstate(all="ignore"):
+            cosines = cosines_of(np.frombuffer(long_rows, np.uint8).reshape(-1, size), query)
+        return [each if abs(each) < _ABOVE_ANY_COSINE else 0.0 for each in cosines.tolist()]
 
     def near_passages(self, index: Index, scope: Scope, space: Space) -> "NearPassages":
         """Compare the query with every stored vector of a few documents."""

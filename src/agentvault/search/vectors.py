@@ -57,6 +57,20 @@ class VectorFiles:
                 file.write(rows.tobytes())
                 flush_to_disk(file)
 
+    def long_rows(self, first: int, count: int) -> list[bytes]:
+        if not count:
+            return []
+        try:
+            with self._paths[1].open("rb") as file:
+                size = _row_bytes(file)
+                file.seek(_HEADER.size + first * size)
+                rows = [file.read(size) for _ in range(count)]
+        except FileNotFoundError as error:
+            raise IndexDamaged("a vector file is missing") from error
+        if len(rows[-1]) < size:
+            raise IndexDamaged("a vector file is cut short")
+        return rows
+
     def erase(self, rows: Sequence[int]) -> None:
         if not rows:
             return

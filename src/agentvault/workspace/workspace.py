@@ -13,6 +13,7 @@ from agentvault.core.context import Context
 from agentvault.core.errors import Busy
 from agentvault.core.plural import plural
 from agentvault.core.projects.places import Place
+from agentvault.core.remotes import list_remotes
 from agentvault.history import store
 from agentvault.history.archive.redact_stored import follow_rules
 from agentvault.history.catalogue.schema import schema as history_schema
@@ -155,9 +156,10 @@ class Workspace:
         with self.ctx.reporter.progress("Embedding", count_pending(self.index, files)) as advance:
             return embed_pending(self.index, files, advance)
 
-    def model(self, notices: list[str]) -> "Model | None":
+    def model(self, notices: list[str], *, even_if_empty: bool = False) -> "Model | None":
         """The model, once a few new passages have their vectors. A backlog is left to `embed`."""
-        if not self.index.has_passages():
+        is_empty = not self.index.has_passages()
+        if is_empty and not even_if_empty:
             return None
         name = self.config.search.model
         if not name:
@@ -176,7 +178,7 @@ class Workspace:
         if pending:
             count = "Thousands of vectors" if pending >= _MOST_COUNTED else plural(pending, "vector")
             notices.append(f"{count} to go: `agentvault embed` completes search by meaning.")
-        return files.load() if self.index.model_identity() == files.identity else None
+        return files.load() if is_empty or self.index.model_identity() == files.identity else None
 
     def stored_model(self) -> "Model | None":
         """The model of the stored vectors, for a caller that has no time to make more."""
@@ -198,7 +200,7 @@ class Workspace:
     def _first_use(self, offer_ingest: bool) -> None:
         clients, is_empty = ", ".join(clients_with_history(self.history)), not self.index.has_documents()
         if not clients:
-            if is_empty:
+            if is_empty and not list_remotes(self.ctx.data, "team"):
                 self.freshness.notices.append(
                     "No history is stored, and no client's was found. `agentvault demo` shows a sample."
                 )

@@ -69,7 +69,7 @@ class SessionCounts:
     by_project: dict[str, int]
 
 
-def _path_parts(file: str) -> str:
+def path_parts(file: str) -> str:
     """Put a path between slashes, so that it matches whole parts: a name, a relative path or a folder."""
     parts = file.replace("\\", "/").removeprefix("./").strip("/")
     return f"/{parts}/" if parts else ""
@@ -168,7 +168,7 @@ class Catalogue:
             if others := self._on_other_machines(wanted.file):
                 among.append(self._with_file([(wanted.file, ""), *others]))
             else:
-                conditions[_HAS_FILE] = _path_parts(wanted.file)
+                conditions[_HAS_FILE] = path_parts(wanted.file)
         if among:
             conditions[f"document IN {JSON_LIST}"] = as_json(set.intersection(*among))
         if wanted.source is not None:
@@ -199,7 +199,7 @@ class Catalogue:
 
     def _with_file(self, paths: list[tuple[str, str]]) -> set[int]:
         query = f"SELECT document FROM sessions WHERE {_HAS_FILE} AND ? IN ('', checkout)"
-        spellings = [(_path_parts(path), checkout) for path, checkout in paths]
+        spellings = [(path_parts(path), checkout) for path, checkout in paths]
         return {document for (document,) in self._db.executemany(query, spellings)}
 
     def _machine_named(self, text: str) -> str:

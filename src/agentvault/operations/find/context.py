@@ -51,7 +51,15 @@ def context(
         ),
     ] = 16_000,
     limit: Annotated[
-        int, Doc("How many matches to start from", ("--top-k", "-k"), "N", bounds=(1, 20), also=("top_k",))
+        int,
+        Doc(
+            "How many matches to start from",
+            ("--top-k", "-k"),
+            "N",
+            bounds=(1, 20),
+            also=("top_k",),
+            plain=True,
+        ),
     ] = 5,
 ) -> NoteContext:
     """Get the notes on a subject, and those linked to and from them."""

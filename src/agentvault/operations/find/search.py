@@ -13,6 +13,7 @@ from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.options import (
     AllSessions,
     AsOf,
+    Author,
     Branch,
     File,
     Limit,
@@ -35,6 +36,7 @@ from agentvault.workspace.workspace import open_workspace
         'search "why did we switch to GraphQL"',
         'search "auth bug" --project my-saas-app --since 30d',
         "search '\"connection refused\" redis' --source codex",
+        'search "rate limiter" --author ann',
         "search --since yesterday --until yesterday",
     ),
 )
@@ -43,6 +45,7 @@ def search(
     query: Query = "",
     *,
     project: Project = None,
+    author: Author = None,
     source: Source = None,
     branch: Branch = None,
     file: File = None,
@@ -67,13 +70,13 @@ def search(
 ) -> Matches:
     """Search notes and the past sessions of every coding agent, by keyword and meaning.
 
-    With filters and no query, lists sessions, newest first: what was done yesterday, or on a branch.
+    With filters and no query, lists sessions, newest first: what was done yesterday.
     """
     now = moment(as_of)
     with open_workspace(ctx) as workspace:
         knowledge = workspace.knowledge(offer_ingest=True)
         conditions = make_filter(workspace.history, project, source, branch, file, since, until, now, machine)
-        wanted = SearchFilter(conditions, type or None, tag or None, all_sessions=all)
+        wanted = SearchFilter(conditions, type or None, tag or None, all_sessions=all, author=author or None)
         room = max_tokens or (ctx.reply_chars and ctx.reply_chars // CHARS_PER_TOKEN)
         if is_no_query(query, wanted):
             return list_sessions(workspace, knowledge.catalogue, wanted, limit, room, now)

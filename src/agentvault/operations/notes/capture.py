@@ -58,7 +58,7 @@ def capture(
         Sequence[str], Doc("Where it comes from: a URL, a file or a ref", flag="--source")
     ] = (),
     tags: Annotated[Sequence[str], Doc("A tag", flag="--tag", plain=True)] = (),
-    links: Annotated[Sequence[str], Doc("A related note", flag="--link")] = (),
+    links: Annotated[Sequence[str], Doc("A related note", plain=True, flag="--link")] = (),
     aliases: Annotated[Sequence[str], Doc("Another name for it", flag="--alias", in_tools=False)] = (),
     anchors: Annotated[
         Sequence[str],

@@ -1,0 +1,236 @@
+"""Candidates from teammates' sessions, which stay on the server.
+
+The server nominates sessions by keyword and by vector, and then scores all of their passages. Only the text
+of the best hundred or so is fetched. Each step has a limit, so the work hardly grows with the team.
+"""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain, zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentvault.core.context import Context
+from agentvault.core.errors import Unreachable
+from agentvault.core.projects.places import Place, checkout_of
+from agentvault.history.catalogue.sessions import Filter, path_parts
+from agentvault.remote.team import search_terms
+from agentvault.remote.team.scope import Server, TeamScope
+from agentvault.remote.team.search_candidates import (
+    ScoredSession,
+    add_signals,
+    candidate_of,
+    promising_rows,
+    shortlist,
+)
+from agentvault.remote.team.search_query import ServerQuery
+from agentvault.remote.team.search_results import TeamPassage, TeamResults, decode_passage, is_time
+from agentvault.remote.team.store import search as store
+from agentvault.remote.team.store.search import ScoreRow, ServerScope, SessionRow
+from agentvault.search.passage_choice import ChosenPassage
+from agentvault.search.query import ParsedQuery
+
+if TYPE_CHECKING:
+    from agentvault.postgres.connection import Connection
+    from agentvault.search.semantic import EmbeddedQuery
+
+SECONDS = 2.0  # For one statement. None is begun after so long either.
+_BY_KEYWORD, _BY_VECTOR, _IN_PERIOD = 36, 24, 12  # Sessions.
+_TIER_PASSAGES, _MOST_TIER_PASSAGES = 800, 3000  # As expected, and at most.
+_MOST_WIDENING = 3  # Where the index is asked, passages that a filter discards cost time too.
+_SCORED_PASSAGES = 4000
+
+
+@dataclass(frozen=True)
+class TeamQuestion:
+    query: ParsedQuery
+    embedded: "EmbeddedQuery | None"
+    model: str | None  # The identity of the one that embedded it.
+    filter: Filter
+    size: int  # How many entries are wanted.
+    boost: Callable[[Place | None], float]  # By a session's project.
+    is_wanted: Callable[[Place | None], bool]
+    leads_only: bool
+    all_sessions: bool
+
+
+def _in_any_checkout(ctx: Context, file: str) -> str:
+    """A teammate has the project in another folder, so of a full path only the part inside it counts."""
+    checkout = checkout_of(file, ctx.machine.home) if os.path.isabs(file) else None
+    return Path(os.path.realpath(file)).relative_to(checkout.folder).as_posix() if checkout else file
+
+
+def scope_on(
+    ctx: Context, server: Server, projects: list[int], wanted: Filter, all_sessions: bool
+) -> ServerScope:
+    file = None if wanted.file is None else path_parts(_in_any_checkout(ctx, wanted.file))
+    # PostgreSQL takes neither a NUL nor half of a surrogate pair.
+    source, branch, file = (
+        each and each.encode(errors="replace").decode().replace("\0", "?")
+        for each in (wanted.source, wanted.branch, file)
+    )
+    return ServerScope(
+        projects, server.authors, source, branch, file, wanted.since, wanted.until, all_sessions
+    )
+
+
+def search_team(team: TeamScope, question: TeamQuestion) -> TeamResults | None:
+    """Return None if no server answered. `team.freshness` says if one could not."""
+    snapshot = team.catalogue.history.index.keywords.snapshot()
+    results = TeamResults(size=snapshot.size)
+    results.frequencies.update({term: snapshot.frequency(term) for term in chain(*question.query.units)})
+    answered = team.ask(lambda server: _ServerSearch(team, server, question, results).run())
+    return results if any(answered) else None
+
+
+class _ServerSearch:
+    def __init__(self, team: TeamScope, server: Server, question: TeamQuestion, results: TeamResults) -> None:
+        self._team, self._server, self._question, self._results = team, server, question, results
+        self._deadline = time.monotonic() + SECONDS
+        projects = [each.id for each in server.projects.values() if question.is_wanted(each.place)]
+        self._scope = scope_on(
+            team.catalogue.history.ctx, server, projects, question.filter, question.all_sessions
+        )
+
+    @property
+    def _connection(self) -> "Connection":
+        if time.monotonic() > self._deadline:
+            raise Unreachable("The team's server is too slow to answer. Try again.")
+        return self._server.connection
+
+    def run(self) -> bool:
+        """Add to the results, and say whether any session of the server was looked at."""
+        question, results = self._question, self._results
+        with self._connection.transaction():
+            store.limit_time(self._connection, SECONDS)
+            counts = store.counts_of(self._connection, results.frequencies.keys())
+            frequencies, size = results.frequencies.copy(), results.size + counts.passages
+            frequencies.update(counts.terms)
+            query = ServerQuery(question.query, counts, frequencies, size, question.leads_only)
+            nominated = self._nominated(query)
+            if not nominated:
+                return False
+            rows = store.sessions_with_heads(self._connection, self._scope.projects, nominated)
+            sessions = self._scored(query, rows, nominated)
+            add_signals(sessions, query)
+            if question.query.phrases:
+                sessions = [each for each in sessions if each.contenders.keys() - {"static", "transformer"}]
+            self._fetch(shortlist(sessions, question.size), query, rows)
+        results.frequencies, results.size = frequencies, size
+        results.total += sum(bool(each.counts) for each in sessions)
+        results.covered.update(frozenset(each.counts) for each in sessions)
+        return True
+
+    def _nominated(self, query: ServerQuery) -> list[int]:
+        """Sessions by each way in turn, the best first."""
+        question, scope, period = self._question, self._scope, self._question.query.period
+        is_narrowed = bool(self._team.author) or question.filter != Filter()
+        lists = [self._by_keyword(query, scope, max(_BY_KEYWORD, 2 * question.size), is_narrowed)]
+        if period:
+            since = max(period.start - period.slack, scope.since or 0)
+            until = min(period.end + period.slack, scope.until or float("inf"))
+            lists.append(self._by_keyword(query, scope._replace(since=since, until=until), _IN_PERIOD, True))
+        if question.embedded and question.model and not question.query.phrases:
+            values = chain(question.embedded.vector("static"), question.embedded.vector("transformer"))
+            signs = "".join("1" if each > 0 else "0" for each in values)
+            lists.append(store.sessions_by_sketch(self._connection, scope, question.model, signs, _BY_VECTOR))
+        return [each for each in dict.fromkeys(chain(*zip_longest(*lists))) if each is not None]
+
+    def _by_keyword(self, query: ServerQuery, scope: ServerScope, limit: int, is_narrowed: bool) -> list[int]:
+        total, budget = query.counts.passages, _TIER_PASSAGES
+        size = store.passages_in(self._connection, scope) if is_narrowed else None
+        if size == 0:
+            return []
+        if size:
+            widening = max(1, total // size)
+            budget *= widening if store.is_few(size) else min(widening, _MOST_WIDENING)
+
+        def ask(tiers: Sequence[str]) -> list[int]:
+            if query.required:
+                tiers = [search_terms.all_of([tier, query.required]) for tier in tiers]
+            return store.sessions_by_keyword(
+                self._connection,
+                scope,
+                query.scoring(with_literals=True),
+                tiers,
+                scope_size=size,
+                most_passages=_MOST_TIER_PASSAGES,
+                limit=limit,
+            )
+
+        tiers = search_terms.tiers({unit: query.frequencies[unit] for unit in query.units}, total, budget)
+        if query.literals:
+            tiers.append(search_terms.either(query.literals.values()))
+        if query.query.phrases and query.required:
+            tiers.append(query.required)
+        found = ask(tiers) if tiers else []
+        # The common terms may seldom come together.
+        if len(found) < self._question.size and sum(query.frequencies.values()) > budget and query.units:
+            found += ask([search_terms.either(map(search_terms.side_by_side, query.units[:3]))])
+        return found
+
+    def _scored(
+        self, query: ServerQuery, rows: dict[int, SessionRow], nominated: list[int]
+    ) -> list[ScoredSession]:
+        question, results, history = self._question, self._results, self._team.catalogue.history
+        numbers = results.add_sessions(self._team, self._server, rows)
+        chosen = [rows[each] for each in nominated if each in numbers]
+        # The user may have a copy of a teammate's session, from an export or a shared computer.
+        chosen = [
+            row
+            for row in chosen
+            if (question.all_sessions or not row.observer)
+            and (self._team.author or not history.document(row.name))
+        ]
+        fitting = sum(size <= _SCORED_PASSAGES for size in accumulate(row.size for row in chosen))
+        chosen = chosen[: max(fitting, 2 * question.size)]
+        vectors = None
+        if question.embedded and question.model:
+            static, transformer = question.embedded.vector("static"), question.embedded.vector("transformer")
+            vectors = question.model, static.tolist(), transformer.tolist()
+        scoring, scores = query.scoring(with_literals=False), defaultdict(list)
+        for row in store.passage_scores(
+            self._connection, chosen, self._scope, scoring, query.required, vectors
+        ):
+            if is_time(row.time):
+                scores[row.session].append(row)
+        return [
+            ScoredSession(
+                document=numbers[session],
+                head=numbers[session] if question.all_sessions else results.heads[numbers[session]],
+                size=rows[session].size,
+                boost=question.boost(results.sessions[numbers[session]].place),
+                rows=found,
+            )
+            for session, found in scores.items()
+        ]
+
+    def _fetch(self, sessions: list[ScoredSession], query: ServerQuery, rows: dict[int, SessionRow]) -> None:
+        embedded, history = self._question.embedded, self._team.catalogue.history
+        wanted = promising_rows(sessions, query)
+        needed: set[ScoreRow] = {*wanted, *filter(None, wanted.values())}
+        keys = [(rows[row.session].project, row.session, row.digest) for row in needed]
+        bodies = store.passage_bodies(self._connection, keys, self._question.model if embedded else None)
+        passages = {
+            row: passage
+            for row in needed
+            if (found := bodies.get((row.session, row.digest)))
+            and (passage := decode_passage(history, found[0]))
+        }
+        candidates = {each.rows[0].session: candidate_of(each, query, passages) for each in sessions}
+        self._results.candidates += [each for each in candidates.values() if each.passages]
+        for row, following in wanted.items():
+            if passage := passages.get(row):
+                candidate, (_, vectors) = candidates[row.session], bodies[row.session, row.digest]
+                cosines = embedded.row_cosines(vectors) if embedded and vectors else ()
+                self._results.passages.append(
+                    TeamPassage(
+                        passage=passage,
+                        scores=ChosenPassage(candidate.document, row.score, cosines, passage.curated),
+                        coverage=query.coverage(row.matched),
+                        following=passages.get(following) if following else None,
+                    )
+                )
