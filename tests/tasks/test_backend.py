@@ -13,8 +13,12 @@ from msgspec import structs
 from agentvault.core.context import Caller, Context
 from agentvault.core.machine import Machine
 from agentvault.core.projects.places import Place
+from agentvault.core.remotes import Remote, save_remote
+from agentvault.postgres.projects import TeamProject, save_team_projects
 from agentvault.tasks.records import Agent, Checkpoint, Holder, UnreadAnswer
 from agentvault.tasks.store.backend import SqliteConnector
+from agentvault.tasks.team import connector_for
+from tests.tasks.shared import advance
 
 LEASE = 600
 
@@ -22,13 +26,14 @@ LEASE = 600
 class SqliteHarness:
     """What the tests need beyond the protocol: connections, callers that can vanish, and the clock."""
 
-    def __init__(self, folder, monkeypatch):
+    def __init__(self, folder, monkeypatch, request):
         self._folder, self._monkeypatch, self._processes = folder, monkeypatch, {}
 
     def connector(self, caller=None):
-        return SqliteConnector(
-            Context(Machine.current(), self._folder, self._folder, caller=caller or Caller())
-        )
+        return SqliteConnector(self.context(caller))
+
+    def context(self, caller):
+        return Context(Machine.current(), self._folder, self._folder, caller=caller or Caller())
 
     def connect(self, project="shop", caller=None):
         return self.connector(caller).connect(Place(f"/{project}"))
@@ -51,12 +56,39 @@ class SqliteHarness:
             self.vanish(connection)
 
 
-HARNESSES = {"sqlite": SqliteHarness}
+class PostgresHarness(SqliteHarness):
+    """A project is shared when it is first opened."""
+
+    def __init__(self, folder, monkeypatch, request):
+        super().__init__(folder, monkeypatch, request)
+        self._team, self._projects = request.getfixturevalue("team"), {}
+        self._remote = Remote(kind="team", address=self._team.url("ann"))
+        save_remote(folder, self._remote)
+
+    def connector(self, caller=None):
+        return connector_for(self.context(caller))
+
+    def connect(self, project="shop", caller=None):
+        if project not in self._projects:
+            id = self._team.grant(project, "ann")
+            self._team.sql("INSERT INTO shares VALUES (%s)", id, role="ann")
+            self._projects[project] = TeamProject(
+                id=id, name=project, place=Place(f"/{project}"), shared=True
+            )
+            save_team_projects(self._folder, self._remote, list(self._projects.values()))
+        return super().connect(project, caller)
+
+    def advance(self, seconds):
+        super().advance(seconds)
+        advance(self._team, seconds, running=True)
+
+
+HARNESSES = {"sqlite": SqliteHarness, "postgres": PostgresHarness}
 
 
 @pytest.fixture(params=HARNESSES)
 def harness(request, tmp_path, monkeypatch):
-    harness = HARNESSES[request.param](tmp_path / "backend", monkeypatch)
+    harness = HARNESSES[request.param](tmp_path / "backend", monkeypatch, request)
     yield harness
     harness.close()
 
@@ -86,21 +118,25 @@ def liveness(backend, item):
 
 
 def ask(backend, id, source="ann", blocking=True):
+    now = "2026-03-15T12:00:00+00:00"
     checkpoint = Checkpoint(
-        id=id, label=id, source=source, created="", updated="", meta={"blocking": blocking}
+        id=id, label=id, source=source, created=now, updated=now, meta={"blocking": blocking}
     )
     backend.checkpoints.save(checkpoint)
-    backend.events.post(id, None, f"question {id}", {"checkpoint_id": id})
+    backend.events.announce(checkpoint)
     return checkpoint
 
 
 def answer(backend, checkpoint):
-    backend.checkpoints.save(structs.replace(checkpoint, meta=checkpoint.meta | {"answer": "Yes"}))
-    backend.events.post(checkpoint.id, checkpoint.source, f"answer {checkpoint.id}", {})
+    answered = structs.replace(checkpoint, meta=checkpoint.meta | {"answer": "Yes", "answered_by": "boss"})
+    backend.checkpoints.save(answered)
+    backend.events.announce(answered)
 
 
 def pending(backend, agent, **options):
-    return [event.content for event in backend.events.pending(agent, **options)]
+    kinds = {"checkpoint_created": "question", "checkpoint_answered": "answer"}
+    events = backend.events.pending(agent, **options)
+    return [f"{kinds[event.meta['event']]} {event.meta['checkpoint_id']}" for event in events]
 
 
 def test_a_live_claim_is_in_the_way_of_everybody_but_its_holder(backend, join):

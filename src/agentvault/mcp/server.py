@@ -4,6 +4,7 @@ import asyncio
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -25,13 +26,14 @@ from agentvault.mcp.draining import Drain
 from agentvault.mcp.tools import chosen_toolsets, failure, input_schema, reply
 from agentvault.operations import all_operations
 from agentvault.operations.registry import Operation
-from agentvault.operations.shared.connection import join
+from agentvault.operations.shared.connection import join, keep_alive
 from agentvault.tasks.events import wake
 
 R = TypeVar("R")
 
 _THREADS = 4
 _RENEWAL_SECONDS = 60
+_KEEP_ALIVE_SECONDS = 15  # A team's server gives up on an agent after a minute's silence.
 _SHORTEST_WAIT_SECONDS = 1  # Enough for a wait that was piped in to find the events that are there.
 
 
@@ -121,6 +123,14 @@ def _join(connection: Connection) -> str | None:
         )
     except (VaultError, OSError) as error:  # Search must work even so.
         return printable(str(error))
+
+
+async def _keep_alive(ctx: Context) -> None:
+    own_thread = anyio.CapacityLimiter(1)
+    while True:
+        await anyio.sleep(_KEEP_ALIVE_SECONDS)
+        with suppress(VaultError, OSError):  # The agent's next call says what is wrong.
+            await anyio.to_thread.run_sync(keep_alive, ctx, abandon_on_cancel=True, limiter=own_thread)
 
 
 class _Handlers:
@@ -230,6 +240,7 @@ async def serve_lines(connection: Connection, calls: CallPool, lines: Any = None
         tasks.start_soon(drain.pass_requests, incoming)
         tasks.start_soon(drain.pass_answers, outgoing)
         async with anyio.create_task_group() as pushing:
+            pushing.start_soon(_keep_alive, connection.ctx)
             requests = drain.incoming
             if connection.channel:
                 requests = channel.with_channel(connection.ctx, requests, drain.outgoing, pushing)

@@ -1,16 +1,25 @@
 """What a backend must do to coordinate the agents of one project.
 
 The backend alone decides what time it is and whether a holder is still there. `store/` does so with this
-machine's clock and processes. A server can use its own clock and the heartbeat instead.
+machine's clock and processes, and `server/` with the server's clock and heartbeats. A teammate's agents and
+shells have their author in their names, as in `person (ann)`.
 `tests/tasks/test_backend.py` checks the behaviour that is described here, for every backend.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
+from agentvault.core.errors import VaultError
 from agentvault.core.projects.places import Place
 from agentvault.tasks.records import Agent, Checkpoint, Claim, Event, Holder, UnreadAnswer
+
+if TYPE_CHECKING:
+    from agentvault.core.remotes import Remote
+    from agentvault.postgres.connection import Connection
+    from agentvault.postgres.projects import TeamProject
+
+Send = Callable[["Connection", "Remote", "TeamProject"], None]
 
 
 class ClaimStore(Protocol):
@@ -31,8 +40,11 @@ class ClaimStore(Protocol):
         The holder's own claim is in the way only if `reentrant` is false.
         """
 
-    def revoke(self, item: str, by: str) -> None:
-        """Make the live claim lapse. Any claim under the name `by` is removed instead."""
+    def revoke(self, item: str, by: str, *, force: bool = False) -> None:
+        """Make the live claim lapse. Any claim under the name `by` is removed instead.
+
+        A teammate's claim ends only by `force`, which is recorded.
+        """
 
     def forget(self, item: str) -> None:
         """Remove all claims on an item."""
@@ -84,8 +96,8 @@ class Listener(Protocol):
 class EventStore(Protocol):
     """Events are stored, so that an agent that was away gets them when it returns."""
 
-    def post(self, checkpoint: str, recipient: str | None, content: str, meta: dict[str, str]) -> None:
-        """An event without a recipient is for the supervisor. Call `notify` once it is committed."""
+    def announce(self, checkpoint: Checkpoint) -> None:
+        """A question is for the supervisor, and an answer for its asker. Call `notify` after the commit."""
 
     def notify(self) -> None:
         """Make the listeners look for news."""
@@ -113,8 +125,40 @@ class EventStore(Protocol):
         """Delete the events about a checkpoint."""
 
 
+class Sharing(Protocol):
+    """What only the backend of a shared project does."""
+
+    @property
+    def fault(self) -> VaultError | None:
+        """Why the server is away. Reads then give what was last seen, and writes raise this."""
+
+    def fence(self) -> AbstractContextManager[None]:
+        """A transaction that cannot do without the server. No claim changes hands until it ends."""
+
+    def send(self, send: Send) -> None:
+        """Let others write to the server in the same transaction."""
+
+    def finisher(self, item: str) -> str | None:
+        """The author who has finished the work on any machine, whatever its note says here."""
+
+    def record_finish(self, item: str, *, is_done: bool) -> None: ...
+
+    def carry(self, item: str) -> None:
+        """Move the claim on work that has become shared to the server."""
+
+    def keep_alive(self, agent: Agent) -> None:
+        """Say that an agent still runs. Unlike a heartbeat, this does not count as activity."""
+
+
 class Backend(Protocol):
     """The records of one project, opened for one caller."""
+
+    @property
+    def local(self) -> "Backend":
+        """Where the records go that must stay on this machine. It may be this backend itself."""
+
+    @property
+    def sharing(self) -> Sharing | None: ...
 
     @property
     def project_key(self) -> str:
@@ -126,7 +170,7 @@ class Backend(Protocol):
 
     @property
     def session_claims(self) -> ClaimStore:
-        """The claims that say who owns each work session of a plan."""
+        """The claims that say who owns each work session of a plan. They stay on this machine."""
 
     @property
     def agents(self) -> AgentStore: ...

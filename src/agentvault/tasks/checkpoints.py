@@ -9,15 +9,13 @@ from msgspec.structs import replace
 
 from agentvault.core.errors import Conflict, InvalidInput, NotFound
 from agentvault.core.untrusted import one_line
-from agentvault.notes.markdown.frontmatter import strings
 from agentvault.notes.visibility import SECRET
 from agentvault.notes.writer import timestamp
-from agentvault.tasks.meta import SHORT_ID, chosen_by_id, merged, text_of
+from agentvault.tasks.meta import SHORT_ID, chosen_by_id, merged
 from agentvault.tasks.records import Checkpoint
 from agentvault.tasks.team import Team
 
 _MAX_BYTES = 10_000
-_CONTEXT_CHARS = 1000
 
 
 def with_id(team: Team, start: str) -> list[Checkpoint]:
@@ -30,35 +28,16 @@ def find(team: Team, reference: str) -> Checkpoint:
     candidates = with_id(team, reference) or team.backend.checkpoints.listed(include_answered=True)
     found = chosen_by_id(reference, candidates)
     if found is None:
+        if team.fault:
+            raise team.fault
         raise NotFound(f"This project has no checkpoint {reference!r}. See `agentvault checkpoint list`.")
     return found
 
 
 def announce(team: Team, checkpoint: Checkpoint) -> None:
     """A question goes to the supervisor, and an answer to whoever asked."""
-    if checkpoint.sensitivity == SECRET:
-        return
-    name = f"Checkpoint {checkpoint.id[:SHORT_ID]}"
-    meta = {"checkpoint_id": checkpoint.id, "label": checkpoint.label}
-    if checkpoint.answer:
-        content = f"{name} ({checkpoint.label}) was answered by {checkpoint.meta.get('answered_by')}: "
-        meta |= {"event": "checkpoint_answered", "answer": checkpoint.answer}
-        team.backend.events.post(checkpoint.id, checkpoint.source, content + checkpoint.answer, meta)
-        return
-    asker = f"{checkpoint.source}, who is waiting" if checkpoint.blocking else checkpoint.source
-    lines = [f"{name} from {asker}: {checkpoint.label}"]
-    if checkpoint.question:
-        lines.append(checkpoint.question)
-    if options := " | ".join(strings(checkpoint.meta.get("options"))):
-        lines.append(f"Options: {options}")
-    if context := one_line(text_of(checkpoint.meta.get("context")), _CONTEXT_CHARS):
-        lines.append(context)
-    meta |= {
-        "event": "checkpoint_created",
-        "question": checkpoint.question,
-        "source_session": checkpoint.source,
-    }
-    team.backend.events.post(checkpoint.id, None, "\n".join(lines), meta)
+    if checkpoint.sensitivity != SECRET:
+        team.backend.events.announce(checkpoint)
 
 
 def changed_by_request(team: Team) -> str | None:

@@ -36,9 +36,9 @@ def take(team: Team, store: ClaimStore, item: str, name: str, lease: float | Non
         raise _held(team, other, name)
 
 
-def revoke(team: Team, item: str) -> None:
+def revoke(team: Team, item: str, *, force: bool = False) -> None:
     """End anybody's claim. The former holder's next write is refused, unless that is the caller."""
-    team.backend.claims.revoke(item, by=team.me.name)
+    team.backend.claims.revoke(item, by=team.me.name, force=force)
 
 
 def _refuse_if_anothers(team: Team, claims: list[Claim], name: str) -> None:

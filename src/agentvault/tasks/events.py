@@ -1,9 +1,12 @@
 """Delivering the news of checkpoints to an agent that asks or waits for it."""
 
 import time
+from contextlib import suppress
 
 from agentvault.core.context import Context
+from agentvault.core.errors import Unreachable
 from agentvault.tasks.records import Agent, Event
+from agentvault.tasks.shared_work import shared_project
 from agentvault.tasks.team import Team, connector_for
 
 _MAX_CHARS = 14_000  # For one delivery, so that no reply cuts off what counts as delivered.
@@ -29,7 +32,9 @@ def wait_for_events(team: Team, timeout: float, *, to_push: bool = False) -> lis
             me = backend.agents.get(team.me.connection) or team.me  # It may have taken another role or name.
             events = pending(team, me, to_push=to_push)
             remaining = deadline - time.monotonic()
-            if events or remaining <= 0:
+            # Once the project is shared, or no longer is, its events come through another backend.
+            has_moved = bool(backend.sharing) != bool(shared_project(team.ctx, team.place))
+            if events or remaining <= 0 or has_moved:
                 return events
             if not to_push:
                 backend.agents.heartbeat(me)
@@ -44,9 +49,13 @@ def deliver(team: Team, timeout: float) -> list[Event]:
     if earlier:
         return _within_budget(earlier)
     events = wait_for_events(team, timeout)
-    if not events or team.ctx.cancelled.is_set():
+    if team.ctx.cancelled.is_set():
         return []
-    store.mark_delivered(team.me, events, request)
+    if events:
+        with suppress(Unreachable):  # They then come again, which is better than withholding them.
+            store.mark_delivered(team.me, events, request)
+    elif team.fault:
+        raise team.fault
     return events
 
 

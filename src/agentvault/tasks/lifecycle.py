@@ -4,18 +4,17 @@
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from agentvault.core.errors import Conflict
-from agentvault.notes.markdown.frontmatter import read_frontmatter
+from agentvault.core.errors import Conflict, InvalidInput, VaultError
 from agentvault.notes.note import Note
-from agentvault.notes.properties import by_property_name
 from agentvault.notes.statuses import WORK_STATUSES, Meaning, Status, is_finished, meaning_of
 from agentvault.notes.vaults import Vault
 from agentvault.tasks import claims
+from agentvault.tasks.backend import Sharing
 from agentvault.tasks.meta import SHORT_ID
+from agentvault.tasks.shared_work import may_reach_team
 from agentvault.tasks.store import finished_work
 from agentvault.tasks.team import Team
 
@@ -53,28 +52,52 @@ def move(team: Team, work: Work, note: Note, transition: Transition, write: Call
     to = transition.to
     stays_retired = to is Meaning.DONE and work.meaning is Meaning.RETIRED
     needs_status = to is not meaning_of(note.fields.get("status")) and not stays_retired
+    is_done = WORK_STATUSES[to] == "done"
+    sharing = sharing_of(team, note)
     if to is Meaning.ACTIVE:
-        _start(team, work, transition.lease)
+        _start(team, work, note, transition.lease)
     else:
-        if not transition.force:
-            guard(team, work)
-        if to is Meaning.DONE and work.status != "done":
-            refuse_if_waiting(work, work.finish_blockers)
-        # The check of a write that changes the status still needs the claim, and ends it by `follow_edit`.
-        if transition.force or not needs_status:
-            claims.revoke(team, work.key)
+        with sharing.fence() if sharing else nullcontext():
+            if not transition.force:
+                guard(team, work)
+            if to is Meaning.DONE and work.status != "done":
+                refuse_if_waiting(work, work.finish_blockers)
+            # The check of a write that changes the status needs the claim, and ends it by `follow_edit`.
+            is_settled_here = transition.force or not needs_status
+            if is_settled_here:
+                claims.revoke(team, work.key, force=transition.force)
+            # Work can be reopened in a checkout whose note does not say yet that it was finished.
+            if sharing and (is_settled_here if is_done else to is Meaning.OPEN or work.status == "done"):
+                sharing.record_finish(work.key, is_done=is_done)
     write(needs_status)
-    _record_finish(team, work.key, note, is_done=WORK_STATUSES[to] == "done")
+    _record_finish(team, work.key, note, is_done=is_done)
 
 
-def follow_edit(team: Team, key: str, before: Note, after: Note) -> None:
+def follow_edit(team: Team, key: str, before: Note, after: Note, sharing: Sharing | None) -> None:
     """Apply what follows from a new status, whichever command or tool has written it."""
     meaning = meaning_of(after.fields.get("status"))
     if meaning is meaning_of(before.fields.get("status")):
         return
+    is_done = WORK_STATUSES[meaning] == "done"
     if meaning is not Meaning.ACTIVE and team.backend.claims.on(key):
         claims.revoke(team, key)
-    _record_finish(team, key, after, is_done=WORK_STATUSES[meaning] == "done")
+    if sharing and finishes_or_reopens(before, after):
+        sharing.record_finish(key, is_done=is_done)
+    _record_finish(team, key, after, is_done=is_done)
+
+
+def finishes_or_reopens(before: Note, after: Note) -> bool:
+    return is_finished(before.fields.get("status")) != is_finished(after.fields.get("status"))
+
+
+def sharing_of(team: Team, note: Note) -> Sharing | None:
+    """The team's server, if it decides who holds the work in this note."""
+    sharing = team.backend.sharing
+    return sharing if sharing and may_reach_team(note, team.place) else None
+
+
+def unconfirmed(fault: VaultError, name: str) -> VaultError:
+    return type(fault)(f"{name} is shared with a team, so nothing is done without its server. {fault}")
 
 
 def guard(team: Team, work: Work) -> None:
@@ -92,22 +115,32 @@ def refuse_if_waiting(work: Work, blockers: Sequence[str]) -> None:
 
 
 def awaited_merges(team: Team, key: str, vault: Vault, path: str) -> list[str]:
-    """One blocker if the work was finished in another worktree or clone, and its file there still says so."""
+    """One blocker if the work was finished on another machine, or in a worktree whose file still says so."""
     file = finished_work.finished_in(team.state, key)
-    if file is None or file == vault.root / path or not _says_finished(file):
-        return []
-    worktree = file.parents[path.count("/") + 1]
-    return [f"a merge from {worktree}, where it is finished"]
+    if file and file != vault.root / path and finished_work.is_still_finished(team.state, key):
+        return [f"a merge from {file.parents[path.count('/') + 1]}, where it is finished"]
+    if team.backend.sharing and (author := team.backend.sharing.finisher(key)):
+        return [f"the change by which {author} has finished it (`todo release` reopens it)"]
+    return []
 
 
-def _start(team: Team, work: Work, lease: float | None) -> None:
+def _start(team: Team, work: Work, note: Note, lease: float | None) -> None:
+    sharing = sharing_of(team, note)
+    if sharing and sharing.fault:
+        raise unconfirmed(sharing.fault, work.name)
+    if note.vault.role == "team" and not sharing:
+        raise InvalidInput(
+            f"{work.name} is a teammate's, and they would not see your claim. "
+            "Share the project first, with `agentvault remote share`."
+        )
     claims.refuse_if_held(team, work.key, work.name)
     for key, name in _binding_missions(team, work).items():
         claims.refuse_if_held(team, key, name)
     if work.status == "done":
         raise Conflict(f"{work.name} is done. Take other work, or reopen it first.")
     refuse_if_waiting(work, work.blockers)
-    claims.take(team, team.backend.claims, work.key, work.name, lease)
+    store = team.backend.claims if sharing else team.backend.local.claims
+    claims.take(team, store, work.key, work.name, lease)
 
 
 def _binding_missions(team: Team, work: Work) -> dict[str, str]:
@@ -125,12 +158,6 @@ def _record_finish(team: Team, key: str, note: Note, *, is_done: bool) -> None:
         finished_work.mark_finished(team.state, key, note.vault.root / note.path)
     else:
         finished_work.mark_unfinished(team.state, key)
-
-
-def _says_finished(file: Path) -> bool:
-    with suppress(OSError, UnicodeDecodeError):
-        return is_finished(by_property_name(read_frontmatter(file.read_text("utf-8")).fields).get("status"))
-    return False
 
 
 def _shortened(blocker: str) -> str:

@@ -47,7 +47,7 @@ def guard(team: Team, session: Item) -> None:
 
 def take(team: Team, session: Item) -> None:
     store, key = team.backend.session_claims, plan_key(team, session)
-    with team.backend.transaction():
+    with team.backend.local.transaction():
         store.forget(key)
         claims.take(team, store, key, session.label)
 

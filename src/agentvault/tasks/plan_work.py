@@ -37,11 +37,16 @@ def as_work(team: Team, plan: Plan, item: Item) -> Work:
 
 def held_steps(team: Team, plan: Plan) -> set[str]:
     """The paths of the steps that the caller may not change."""
-    paths = set()
+    paths, claimed = set(), team.backend.claims.claimed_items()
     for step in plan.of(STEP):
+        key = plan_key(team, step)
+        if key not in claimed:
+            continue
         try:
-            claims.guard(team, plan_key(team, step), step.label)
+            claims.guard(team, key, step.label)
         except Conflict:
+            paths.add(step.path)
+        if team.fault and claims.is_claimed(team, key):  # The caller's own claim may have lapsed.
             paths.add(step.path)
     return paths
 

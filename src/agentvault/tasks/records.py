@@ -33,6 +33,7 @@ class Claim:
     holder: Holder  # It has no terminal once that has been closed.
     expires: float  # Seconds since 1970 by the backend's clock. It is only for showing.
     is_live: bool  # False once the lease has run out, the holder is gone, or the claim was revoked.
+    lease: float  # The seconds that each renewal gives.
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from agentvault.core.context import Caller, Context
-from agentvault.core.errors import Conflict, InvalidInput
+from agentvault.core.errors import Conflict, InvalidInput, VaultError
 from agentvault.core.projects.identity import place_at
 from agentvault.core.projects.places import Place
+from agentvault.core.remotes import list_remotes
 from agentvault.tasks.backend import Backend, Connector
 from agentvault.tasks.records import Agent, Holder
 from agentvault.tasks.store.backend import SqliteConnector
@@ -30,23 +31,42 @@ class Team:
         return self.me.name == ANONYMOUS
 
     @property
+    def fault(self) -> VaultError | None:
+        """Why the server of a shared project is away, if this call has found it so."""
+        return self.backend.sharing.fault if self.backend.sharing else None
+
+    @property
     def holder(self) -> Holder:
         """The caller as the holder of claims. A name counts in any terminal."""
         terminal = self.backend.terminal if self.is_anonymous else None
         return Holder(self.me.name, self.me.instance, terminal)
 
 
-def connector_for(ctx: Context) -> Connector:
+def connector_for(ctx: Context, *, offline: bool = False) -> Connector:
     """The one place that chooses the backend."""
-    return SqliteConnector(ctx)
+    if not list_remotes(ctx.data, "team"):
+        return SqliteConnector(ctx)
+    from agentvault.tasks.server.connector import TeamConnector  # Only a team's member pays for the import.
+
+    return TeamConnector(ctx, offline=offline)
 
 
 @contextmanager
-def open_team(ctx: Context, name: str | None = None, *, active: bool = True) -> Iterator[Team]:
-    """`name` is the one that a person or a script goes by. An `active` call renews the caller's claims."""
-    place = place_at(ctx)
+def open_team(
+    ctx: Context,
+    name: str | None = None,
+    *,
+    active: bool = True,
+    place: Place | None = None,
+    offline: bool = False,
+) -> Iterator[Team]:
+    """`name` is the one that a person or a script goes by. An `active` call renews the caller's claims.
+
+    A hook, or a call that is `offline`, sees what was last seen of a team's server and never waits for it.
+    """
+    place = place or place_at(ctx)
     caller = ctx.caller if name is None else replace(ctx.caller, name=_checked_name(name))
-    with connector_for(ctx).connect(place) as backend, open_state(ctx.data) as state:
+    with connector_for(ctx, offline=offline).connect(place) as backend, open_state(ctx.data) as state:
         me = Agent(caller.connection or "", caller.name, caller.role, backend.instance)
         if me.connection:
             me = backend.agents.get(me.connection) or _register(backend, me)
@@ -56,6 +76,8 @@ def open_team(ctx: Context, name: str | None = None, *, active: bool = True) -> 
             ctx = replace(ctx, caller=replace(caller, name=me.name))
         if active:
             backend.agents.heartbeat(me)
+            if backend.sharing and me.role == "supervisor":  # It may have been replaced while it was cut off.
+                me = backend.agents.get(me.connection) or me
         yield Team(ctx, place, me, backend, state)
 
 
@@ -112,7 +134,7 @@ def _named_by_environment(ctx: Context, backend: Backend, me: Agent) -> Agent:
     name = ctx.machine.env.get("CLAUDE_CODE_SESSION_ID")
     if not name:
         return me
-    for agent in backend.agents.present():
+    for agent in backend.local.agents.present():
         if agent.name == name:
             return replace(me, name=name, instance=agent.instance)
     return replace(me, name=name)

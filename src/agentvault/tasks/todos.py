@@ -19,7 +19,7 @@ def as_work(entities: Entities, entity: Entity) -> Work:
     finish_blockers = [each.id for each in entities.blockers(entity, subtasks=True)]
     missions = {each.id: each.name for each in entities.missions(entity) if each.is_pending}
     address = entity.address
-    if address and address.vault.role == "project":
+    if address and (address.vault.role == "project" or entities.team.backend.sharing):
         blockers += lifecycle.awaited_merges(entities.team, entity.id, address.vault, address.path)
     return Work(entity.id, entity.name, entity.meaning, blockers, finish_blockers, missions)
 

@@ -3,15 +3,27 @@
 from collections.abc import Sequence
 
 from agentvault.core.context import Context
+from agentvault.core.projects.identity import place_at
+from agentvault.core.remotes import list_remotes
 from agentvault.tasks import events
 from agentvault.tasks.records import Event
-from agentvault.tasks.team import open_team
+from agentvault.tasks.team import connector_for, open_team
 
 
 def join(ctx: Context) -> str | None:
     """Register a connecting agent, or note that it is active. Returns why it is not the supervisor."""
     with open_team(ctx) as team:
         return team.me.notice
+
+
+def keep_alive(ctx: Context) -> None:
+    """Tell the server of a shared project that the agent still runs, however long it thinks."""
+    if not list_remotes(ctx.data, "team"):
+        return
+    with connector_for(ctx).connect(place_at(ctx)) as backend:
+        me = backend.agents.get(ctx.caller.connection or "")
+        if backend.sharing and me:
+            backend.sharing.keep_alive(me)
 
 
 def next_events(ctx: Context, timeout: float) -> list[Event]:

@@ -74,6 +74,11 @@ class SqliteAgents:
                 update = f"UPDATE {table} SET {column} = ? WHERE {IN_PROJECT} AND {column} = ?"
                 state.run(update, name, self._project.as_json, agent.name)
 
+    def demote(self, agent: Agent, notice: str) -> None:
+        self._state.run(
+            "UPDATE agents SET role = 'worker', notice = ? WHERE connection = ?", notice, agent.connection
+        )
+
     def _select(self, condition: str, value: object) -> list[Agent]:
         query = f"""SELECT connection, name, role, pid, notice, registered, seen FROM agents
         WHERE {condition} ORDER BY registered"""

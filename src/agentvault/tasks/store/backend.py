@@ -20,7 +20,7 @@ class SqliteBackend:
 
     def __init__(self, state: State, numbers: Callable[[], ProjectNumbers], caller: Caller) -> None:
         project = numbers()
-        self._state = state
+        self.state, self.local, self.sharing = state, self, None
         self.project_key = str(project.first)
         self.claims = SqliteClaims(state, "work")
         self.session_claims = SqliteClaims(state, "session")
@@ -31,10 +31,10 @@ class SqliteBackend:
         self.terminal = processes.token_of(processes.terminal_of(caller.shell_pid))
 
     def transaction(self) -> AbstractContextManager[None]:
-        return self._state.writing()
+        return self.state.writing()
 
     def flush(self) -> None:
-        self._state.flush()
+        self.state.flush()
 
 
 class SqliteConnector:

@@ -47,7 +47,7 @@ class SqliteClaims:
             )
         return None
 
-    def revoke(self, item: str, by: str) -> None:
+    def revoke(self, item: str, by: str, *, force: bool = False) -> None:
         with self._state.writing():
             self._expire(item)
             self._state.run(
@@ -62,16 +62,16 @@ class SqliteClaims:
         self._state.run("UPDATE claims SET expires = 0 WHERE kind = ? AND item = ?", self._kind, item)
 
     def _select(self, condition: str, value: object) -> list[Claim]:
-        query = f"""SELECT item, holder, pid, born, terminal_pid, terminal_born, expires FROM claims
+        query = f"""SELECT item, holder, pid, born, terminal_pid, terminal_born, expires, lease FROM claims
         WHERE kind = ? AND {condition}"""
         rows = self._state.run(query, self._kind, value)
         if not rows:
             return []
         has_ended = cache(processes.has_ended)  # One process often holds many claims.
         claims = []
-        for item, name, pid, born, terminal, terminal_born, expires in rows:
+        for item, name, pid, born, terminal, terminal_born, expires, lease in rows:
             open_terminal = None if has_ended(terminal, terminal_born) else terminal
             holder = Holder(name, processes.token_of(pid), processes.token_of(open_terminal))
             is_live = expires > time.time() and not has_ended(pid, born)
-            claims.append(Claim(item, holder, expires, is_live))
+            claims.append(Claim(item, holder, expires, is_live, lease))
         return claims

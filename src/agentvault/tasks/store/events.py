@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 import msgspec
 
 from agentvault.tasks.backend import Listener
-from agentvault.tasks.records import Agent, Event, UnreadAnswer
+from agentvault.tasks.news import news_of
+from agentvault.tasks.records import Agent, Checkpoint, Event, UnreadAnswer
 from agentvault.tasks.store.database import State
 from agentvault.tasks.store.projects import IN_PROJECT, ProjectNumbers
 
@@ -42,14 +43,17 @@ def notify_listeners() -> None:
         _NOTIFICATIONS.condition.notify_all()
 
 
-class _PollingListener:
+class PollingListener:
     def __init__(self) -> None:
         self._seen = _NOTIFICATIONS.count
+
+    def has_news(self) -> bool:
+        return _NOTIFICATIONS.count != self._seen
 
     def wait(self, seconds: float) -> None:
         with _NOTIFICATIONS.condition:
             timeout = min(seconds, _POLL_SECONDS)
-            _NOTIFICATIONS.condition.wait_for(lambda: _NOTIFICATIONS.count != self._seen, timeout)
+            _NOTIFICATIONS.condition.wait_for(self.has_news, timeout)
             self._seen = _NOTIFICATIONS.count
 
 
@@ -60,6 +64,9 @@ class SqliteEvents:
         """The numbers are looked up for each query, since a project can gain a place during a long wait."""
         self._state, self._project = state, project
 
+    def announce(self, checkpoint: Checkpoint) -> None:
+        self.post(checkpoint.id, checkpoint.source if checkpoint.answer else None, *news_of(checkpoint))
+
     def post(self, checkpoint: str, recipient: str | None, content: str, meta: dict[str, str]) -> None:
         insert = """INSERT INTO events (project, checkpoint, recipient, content, meta)
         VALUES ((SELECT project FROM checkpoints WHERE id = ?1), ?1, ?2, ?3, ?4)"""
@@ -69,7 +76,7 @@ class SqliteEvents:
         notify_listeners()
 
     def listen(self) -> AbstractContextManager[Listener]:
-        return nullcontext(_PollingListener())
+        return nullcontext(PollingListener())
 
     def pending(self, agent: Agent, *, skip_pushed: bool = False) -> list[Event]:
         ignored_request = "" if skip_pushed else _PUSHED
