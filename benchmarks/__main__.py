@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import (
     answers,
+    claims,
     daemon,
     decisions,
     handoffs,
@@ -42,6 +43,7 @@ _GENERATED = {
     "handoffs": handoffs.handoffs,
     "notes": vaults.notes,
     "plans": plans.plans,
+    "claims": claims.claims,
     "faults": faults,
     "fuzz": fuzz,
 }
@@ -62,6 +64,7 @@ _NEEDS = {
     "handoffs": (),
     "notes": (),
     "plans": (),
+    "claims": (),
     "faults": (),
     "fuzz": (),
     "scale": _REAL_HOME,
