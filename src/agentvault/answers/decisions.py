@@ -7,23 +7,29 @@ from msgspec.structs import replace
 from agentvault.answers.filters import SearchFilter, select_notes
 from agentvault.answers.find import find_matches
 from agentvault.answers.matches import NOTES
+from agentvault.answers.team_decisions import teammates_decisions
 from agentvault.core.dates import iso
 from agentvault.history.catalogue.sessions import Filter
-from agentvault.history.decision_log import Decision, decision_log
+from agentvault.history.decision_log import Decision, in_order, own_decisions
 from agentvault.knowledge.view import Knowledge
 from agentvault.notes.entries import Entry
 from agentvault.notes.statuses import is_retired
+from agentvault.remote.team.scope import TeamScope
 from agentvault.workspace.workspace import Workspace
 
 _MOST_NOTES = 100
 
 
 def find_decisions(
-    workspace: Workspace, knowledge: Knowledge, wanted: Filter, query: str | None
+    workspace: Workspace, knowledge: Knowledge, wanted: Filter, query: str | None, team: TeamScope
 ) -> list[Decision]:
-    found = _from_notes(workspace, knowledge, wanted, query)
-    if not workspace.ctx.vault:
-        found += _with_status_of_notes(knowledge, decision_log(knowledge.catalogue, wanted, query))
+    spoken = teammates_decisions(team, wanted, query) if team else []
+    found = []
+    if team.includes_me and not team.is_only_on_server:
+        found = _from_notes(workspace, knowledge, wanted, query)
+        if not workspace.ctx.vault:
+            spoken = own_decisions(knowledge.catalogue, wanted, query) + spoken
+    found += _with_status_of_notes(knowledge, in_order(spoken))
     return sorted(found, key=lambda each: (each.weak, bool(each.superseded_by) or is_retired(each.status)))
 
 

@@ -2,12 +2,15 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
 
 from msgspec import Struct
 
 from agentvault.adapters.records import Speaker
 from agentvault.core.dates import iso
+from agentvault.core.projects.identity import identity_of
 from agentvault.core.untrusted import one_line
 from agentvault.history.catalogue import findings
 from agentvault.history.catalogue.findings import Statement
@@ -47,6 +50,31 @@ class Decision(Struct, frozen=True, kw_only=True):
     status: str | None = None  # A note's own, or "overruled".
     superseded_by: str | None = None  # The note or the turn that took its place.
     weak: bool = False  # It has little to do with the question.
+    author: str | None = None  # A teammate's role. None for the user's own.
+
+
+@dataclass(frozen=True)
+class Rated:
+    """A decision with what orders it in a list."""
+
+    score: float
+    time: float
+    position: int
+    decision: Decision
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What is said around a decision, as search terms between spaces."""
+
+    prompt: str  # The one that it follows, unless that is long.
+    passages: list[str]
+
+    @classmethod
+    def of(cls, passages: list[Passage], position: int) -> "Surroundings":
+        prompt = _prompt_before(passages, position)
+        texts = [_as_terms(text) for text in _texts_at(passages, position)]
+        return cls(_as_terms(prompt) if len(prompt) <= _SHORT_PROMPT else "", texts)
 
 
 def with_question(decision: Statement) -> str:
@@ -126,23 +154,51 @@ def _later_elsewhere(
 
 
 def _once_each(decisions: Iterable[Statement]) -> list[Statement]:
-    """Newest first. One that was repeated counts where it was first said and has held since."""
+    """Newest first. One that its author repeated counts where it was first said and has held since."""
     repeats = defaultdict(list)
     for each in decisions:
-        repeats[each.question, each.text, each.proposal].append(each)
+        author = each.ref.partition("#")[0].partition("@")[2]
+        repeats[author, each.question, each.text, each.proposal].append(each)
     chosen = [next((each for each in said if not each.overruled_by), said[-1]) for said in repeats.values()]
     return sorted(chosen, key=lambda each: (-each.time, -each.position))
 
 
-def decision_log(catalogue: Catalogue, wanted: Filter, topic: str | None) -> list[Decision]:
+def own_decisions(catalogue: Catalogue, wanted: Filter, topic: str | None) -> list[Rated]:
+    index = catalogue.history.index
+    snapshot = cache(index.keywords.snapshot)
+
+    def surroundings(each: Statement) -> Surroundings:
+        ids = findings.passages_around(index, each.document, each.position)
+        return Surroundings.of(list(snapshot().passages(ids).values()), each.position)
+
+    return rated_decisions(catalogue, catalogue.select(wanted), wanted, topic, surroundings)
+
+
+def in_order(rated: Iterable[Rated]) -> list[Decision]:
     """Newest first or, with a topic, best first."""
-    said = spoken_decisions(catalogue, catalogue.select(wanted), wanted.since or 0)
-    said = _once_each(each for each in said if each.time <= (wanted.until or float("inf")))
-    rated = _about(catalogue, said, topic or "")
-    labels = {document: origin(catalogue, document) for document in {each.document for each, _ in rated}}
-    entries = {document: entry_of(catalogue, document) for document in labels}
     return [
-        Decision(
+        each.decision for each in sorted(rated, key=lambda each: (-each.score, -each.time, -each.position))
+    ]
+
+
+def rated_decisions(
+    catalogue: Catalogue,
+    documents: Collection[int],
+    period: Filter,
+    topic: str | None,
+    surroundings: Callable[[Statement], Surroundings],
+    overruled_also_by: Catalogue | None = None,
+) -> list[Rated]:
+    said = spoken_decisions(catalogue, documents, period.since or 0)
+    if overruled_also_by:
+        _mark_overruled_by(overruled_also_by, catalogue, said)
+    said = _once_each(each for each in said if each.time <= (period.until or float("inf")))
+    rated = _about(said, topic or "", surroundings)
+    labels = {document: origin(catalogue, document) for document in {each.document for each, *_ in rated}}
+    entries = {document: entry_of(catalogue, document) for document in labels}
+
+    def described(each: Statement, is_weak: bool) -> Decision:
+        return Decision(
             ref=each.ref,
             text=each.text,
             role=each.role,
@@ -158,44 +214,66 @@ def decision_log(catalogue: Catalogue, wanted: Filter, topic: str | None) -> lis
             status=OVERRULED if each.overruled_by else None,
             superseded_by=each.overruled_by or None,
             weak=is_weak,
+            author=labels[each.document].author,
         )
-        for each, is_weak in rated
-    ]
+
+    return [Rated(score, each.time, each.position, described(each, weak)) for each, score, weak in rated]
 
 
-def _about(catalogue: Catalogue, decisions: list[Statement], topic: str) -> list[tuple[Statement, bool]]:
-    """Those that share words with the topic, each with whether the match is weak.
+def _mark_overruled_by(own: Catalogue, borrowed: Catalogue, said: list[Statement]) -> None:
+    """The user's word overrules a teammate's. A teammate's never changes the status of the user's."""
+    identity = identity_of(own.history.ctx)
+    for place, project in borrowed.projects.items():
+        documents = borrowed.documents_of([project])
+        theirs = [each for each in said if each.document in documents]
+        same = {each for known, each in own.projects.items() if identity.same(known, place)}
+        if theirs and same:
+            later = findings.statements(own.history.index, own.documents_of(same), theirs[0].time)
+            if later:
+                mark_overruled(sorted([*theirs, *later], key=lambda each: (each.time, each.position)))
+
+
+def _as_terms(text: str) -> str:
+    return f" {' '.join(analyzer().analyze(indexable(text)))} "
+
+
+def topic_terms(topic: str) -> list[str]:
+    """The strings to look for in `Surroundings`."""
+    if not topic.strip():
+        return []
+    units, asking = parse_query(topic, time.time()).units, set(terms(_ASKING))
+    units = tuple(unit for unit in units if not asking.issuperset(unit)) or units
+    # "auth" should find "authentication".
+    return [f" {' '.join(unit)}{' ' if len(unit[-1]) < _SHORTEST_STEM else ''}" for unit in units]
+
+
+def _about(
+    decisions: list[Statement], topic: str, surroundings: Callable[[Statement], Surroundings]
+) -> list[tuple[Statement, float, bool]]:
+    """Those that share words with the topic, each with its score and whether the match is weak.
 
     A strong match has most of the topic in its own words or in the prompt that it answers, as "use Postgres"
     has after "which database?".
     """
     if not topic.strip():
-        return [(each, False) for each in decisions]
-    units, asking = parse_query(topic, time.time()).units, set(terms(_ASKING))
-    units = tuple(unit for unit in units if not asking.issuperset(unit)) or units
-    # "auth" should find "authentication".
-    wanted = [f" {' '.join(unit)}{' ' if len(unit[-1]) < _SHORTEST_STEM else ''}" for unit in units]
-    index = catalogue.history.index
-    snapshot = index.keywords.snapshot()
+        return [(each, 0, False) for each in decisions]
+    wanted = topic_terms(topic)
 
-    def share(text: str) -> float:
-        words = f" {' '.join(analyzer().analyze(indexable(text)))} "
+    def share(words: str) -> float:
         return sum(unit in words for unit in wanted) / (len(wanted) or 1)
 
     scored = []
     for each in decisions:
-        ids = findings.passages_around(index, each.document, each.position)
-        passages = list(snapshot.passages(ids).values())
-        prompt = _prompt_before(passages, each.position)
-        said = f"{each.question}\n{each.text}\n{each.proposal}"
-        is_strong = share(f"{said}\n{prompt}" if len(prompt) <= _SHORT_PROMPT else said) > 0.5
-        best_passage = max((share(text) for text in _texts_at(passages, each.position)), default=0)
+        around = surroundings(each)
+        said = _as_terms(f"{each.question}\n{each.text}\n{each.proposal}")
+        is_strong = share(said + around.prompt[1:]) > 0.5
+        best_passage = max(map(share, around.passages), default=0)
         score = 2 * share(said)
         if best_passage > 0.5:
             score += best_passage
         if score or is_strong:
-            scored.append((score, each, not is_strong))
-    return [(each, is_weak) for _, each, is_weak in sorted(scored, key=lambda rated: -rated[0])]
+            scored.append((each, score, not is_strong))
+    return scored
 
 
 def _texts_at(passages: list[Passage], position: int) -> list[str]:

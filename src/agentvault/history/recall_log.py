@@ -35,6 +35,7 @@ class Cue(Struct, frozen=True, omit_defaults=True):
     why: str
     text: str
     rules: list[str] = []  # The IDs of the learned rules in it.
+    logged_as: str = ""  # Takes the place of a teammate's text, since the log is kept and exported.
 
 
 class Line(Struct, frozen=True, omit_defaults=True):

@@ -87,6 +87,11 @@ class Session(Struct, frozen=True, kw_only=True):
         return self.outcome if self.title.rstrip("…").lower() in request else self.summary
 
 
+def by_teammate(author: str | None) -> str | None:
+    """The label of a teammate's session."""
+    return f"by {author}" if author else None
+
+
 def outline_of(catalogue: Catalogue, document: int) -> Outline:
     return catalogue.history.sessions.totals(document).outline
 

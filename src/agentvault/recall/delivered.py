@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.dates import DAY, iso
 from agentvault.core.files import make_private_folder
@@ -108,7 +109,8 @@ class Delivered:
 
     def claim(self, cue: Cue) -> bool:
         """Record a cue. False if a hook that runs beside this one was first with it."""
-        line = Line(time.time(), self._client, self._session, cue)
+        logged = replace(cue, text=cue.logged_as, logged_as="") if cue.logged_as else cue
+        line = Line(time.time(), self._client, self._session, logged)
         self._append(line)
         before = self._read(until=line)
         if cue.kind == "rules":  # It is worth repeating some rules for the sake of the others.

@@ -10,6 +10,7 @@ from agentvault.answers.sizes import by_author
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.untrusted import one_line
 from agentvault.history.decision_log import OVERRULED
+from agentvault.history.summary import by_teammate
 from agentvault.notes.statuses import Meaning, meaning_of
 from agentvault.render.style import Style, day, indented
 from agentvault.search.analysis import terms
@@ -144,7 +145,9 @@ def decisions(result: Decisions, style: Style) -> list[str]:
     for each in result.decisions:
         client = each.source if each.session else None
         speaker = "subagent" if each.subagent else each.role
-        labels = style.labels(each.project, client, day(each.date), speaker)
+        if each.author and speaker == "user":
+            speaker = "teammate"
+        labels = style.labels(by_teammate(each.author), each.project, client, day(each.date), speaker)
         marks = [style.alert("weak")] if each.weak else []
         if each.superseded_by:
             verb = OVERRULED if each.status == OVERRULED else "superseded"

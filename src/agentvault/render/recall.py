@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
+from agentvault.history.summary import by_teammate
 from agentvault.recall.briefing.build import ADVICE, Briefing
 from agentvault.render.style import Style, day, indented
 from agentvault.render.tasks import row
@@ -47,6 +48,10 @@ _HANDOFF = {
     "Plan": ("plan",),
     "Git": ("git",),
 }
+_TEAMMATES_HEADINGS = {
+    "Standing instructions": "The teammate's instructions",
+    "The user's answers": "The teammate's answers",
+}
 _LEADS = {"left": "Todo: "}
 _IN_TIME_ORDER = ("earlier", "done", "so_far")
 
@@ -72,9 +77,15 @@ def briefing(result: Briefing, style: Style) -> list[str]:
 def handoff(result: Handoff, style: Style) -> list[str]:
     state = "unfinished" if result.unfinished else "its last turn ended"
     machine = on_machine(result.machine)
-    labels = style.labels(result.project, result.source, machine, result.branch, result.age, state)
+    labels = style.labels(
+        by_teammate(result.author), result.project, result.source, machine, result.branch, result.age, state
+    )
     lines = [f"{style.ref(result.ref)} {labels}"]
+    if result.author:
+        lines.append("  A teammate's session: “the user” below is that teammate, and not your user.")
     for heading, names in _HANDOFF.items():
+        if result.author:
+            heading = _TEAMMATES_HEADINGS.get(heading, heading)
         items = [_LEADS.get(name, "") + item for name in names for item in getattr(result, name)]
         if names[0] in _IN_TIME_ORDER:
             items.reverse()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
+from agentvault.history.summary import by_teammate
 from agentvault.render.found import matches
 from agentvault.render.style import Style, day, indented
 
@@ -28,7 +29,16 @@ def _brief(session: Session, style: Style) -> list[str]:
         kind = "observer"
     subagents = plural(session.subagents, "subagent") if session.subagents else None
     machine = on_machine(session.machine)
-    labels = style.labels(session.project, session.source, machine, session.branch, days, kind, subagents)
+    labels = style.labels(
+        by_teammate(session.author),
+        session.project,
+        session.source,
+        machine,
+        session.branch,
+        days,
+        kind,
+        subagents,
+    )
     lines = [f"{style.ref(session.ref)} {labels}", f"  {style.bold(session.title)}"]
     if session.beyond_title:
         lines.append(f"  {style.line(session.beyond_title)}")
@@ -55,7 +65,7 @@ def project_context(result: ProjectContext, style: Style) -> list[str]:
     return lines
 
 
-def _label(turn: Turn, style: Style) -> str:
+def _label(turn: Turn, person: str, style: Style) -> str:
     if turn.failed:
         label, emphasize = "failed", style.alert
     elif turn.refused:
@@ -63,11 +73,11 @@ def _label(turn: Turn, style: Style) -> str:
     elif turn.role in _TOOL_ROLES:
         label, emphasize = turn.tool or "output", style.dim
     else:
-        label, emphasize = turn.role, style.bold
+        label, emphasize = person if turn.role == "user" else turn.role, style.bold
     if turn.kind:
         label += f" ({turn.kind})"
     elif turn.role == "call" and turn.speaker == "user":
-        label += " (run by the user)"
+        label += f" (run by the {person})"
     if turn.abandoned:
         label += " (abandoned)"
     if turn.rewritten:
@@ -75,7 +85,7 @@ def _label(turn: Turn, style: Style) -> str:
     return emphasize(label)
 
 
-def _turn(turn: Turn, style: Style) -> list[str]:
+def _turn(turn: Turn, person: str, style: Style) -> list[str]:
     if turn.role in _RANGE_ROLES:
         label = f"{turn.role} (abandoned)" if turn.abandoned else turn.role
         return [f"{style.ref(turn.ref)} {style.dim(f'{label}: {turn.text}')}"]
@@ -84,7 +94,7 @@ def _turn(turn: Turn, style: Style) -> list[str]:
     if turn.shortened and turn.role not in _TOOL_ROLES:
         text += " …"
     first, newline, rest = style.text(text).partition("\n")
-    lines = [f"{number} {_label(turn, style)}: {first}"]
+    lines = [f"{number} {_label(turn, person, style)}: {first}"]
     if turn.question:
         asked = "the agent's call" if turn.kind == "refusal" else "the agent's question"
         lines.insert(0, f"{number} {style.dim(asked)}: {style.line(turn.question)}")
@@ -105,10 +115,11 @@ def reading(result: SessionReading, style: Style) -> list[str]:
     ]
     if result.previous:
         lines.append(style.dim(f"Earlier: {style.read_hint(result.previous)}"))
+    person = "teammate" if result.session.author else "user"
     for turn in result.turns:
         if turn.role == "user" and not style.for_agent:
             lines.append("")
-        lines += _turn(turn, style)
+        lines += _turn(turn, person, style)
     if result.next_exchange:
         lines.append(style.dim(f"Next exchange: {style.read_hint(result.next_exchange)}"))
     lines.append(style.dim(f"More: {style.read_hint(result.next)}" if result.next else "End of session."))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
+from agentvault.history.summary import by_teammate
 from agentvault.render.found import family, status_mark
 from agentvault.render.style import Style, day
 
@@ -28,7 +30,7 @@ def _maker(maker: Maker, result: Why, style: Style) -> list[str]:
     when = f"{day(maker.date)} ({maker.age})" if maker.date else None
     lines = [
         f"{style.ref(maker.ref)} {confidence}: {style.line(maker.evidence)} "
-        + style.labels(maker.source, maker.branch, when)
+        + style.labels(by_teammate(maker.author), maker.source, on_machine(maker.machine), maker.branch, when)
     ]
     if result.lines > 1 and maker.lines:
         lines.append(f"  {plural(maker.lines, 'line')}: {style.line(maker.where)}")
@@ -52,9 +54,10 @@ def _quotes(maker: Maker, style: Style) -> list[str]:
     said = maker.said
     if said and any(said.text in each.text for each in decisions):
         said = None
-    quotes = [("Earlier", maker.lead_up), ("Asked", maker.request), ("Agent", said)]
+    asked, decided = ("Teammate asked", "Teammate decided") if maker.author else ("Asked", "Decided")
+    quotes = [("Earlier", maker.lead_up), (asked, maker.request), ("Agent", said)]
     quotes += [
-        ("Decided" if each.speaker == "user" else "Agent decided", each)
+        (decided if each.speaker == "user" else "Agent decided", each)
         for each in decisions
         if not (said and each.text in said.text)
     ]

@@ -19,7 +19,7 @@ from agentvault.search.errors import IndexDamaged
 from agentvault.search.passages import Passage
 from agentvault.search.resident_memory import paging_out, release_freed_memory
 
-_ANALYZER = "words"
+ANALYZER = "words"
 _WRITER_HEAP = 48_000_000
 _PAGE = 1000
 _MANY_PASSAGES = 1000
@@ -31,8 +31,8 @@ def schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     for name in ("passage", "document", "collection", "time", "curated"):
         builder.add_integer_field(name, indexed=name != "time", fast=True)
-    builder.add_text_field("body", tokenizer_name=_ANALYZER)
-    builder.add_text_field("lead", tokenizer_name=_ANALYZER, index_option="freq")
+    builder.add_text_field("body", tokenizer_name=ANALYZER)
+    builder.add_text_field("lead", tokenizer_name=ANALYZER, index_option="freq")
     builder.add_text_field("symbols", tokenizer_name="whitespace", index_option="basic")
     builder.add_bytes_field("stored", stored=True)
     return builder.build()
@@ -138,7 +138,7 @@ class Keywords:
         with _translated():
             self._index = tantivy.Index(schema(), str(folder)) if create else tantivy.Index.open(str(folder))
             self._index.config_reader("manual")
-        self._index.register_tokenizer(_ANALYZER, analyzer())
+        self._index.register_tokenizer(ANALYZER, analyzer())
         self._open_writer: tantivy.IndexWriter | None = None
         self._added = 0  # Since memory was last released.
 

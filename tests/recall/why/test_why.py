@@ -9,8 +9,8 @@ import pytest
 from agentvault import Memory
 from agentvault.core.errors import InvalidInput, NotFound, VaultError
 from agentvault.core.untrusted import TAG
+from agentvault.history.extract.shell_writes import heredocs
 from agentvault.recall.why import blame, diff
-from agentvault.recall.why.shell_writes import heredocs
 from tests.making import Chat, everything_stored, git, repository, run, run_json
 from tests.mcp.test_server import talk
 

@@ -14,7 +14,7 @@ from agentvault.core.projects.paths import folder_key
 
 _URL = re.compile(r"(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]+@)?([^/:\\]{2,}):(?!//))(.+)", re.I)
 _AGENT_WORKTREE = re.compile(r"[/\\](?:\.claude[/\\]|\.)worktrees[/\\].*")
-_COMMON_BRANCHES = frozenset({"main", "master", "develop", "dev", "trunk", "HEAD"})
+COMMON_BRANCHES = frozenset({"main", "master", "develop", "dev", "trunk", "HEAD"})
 _MAX_CLONE_DEPTH = 8
 _MAX_SIBLINGS = 500
 
@@ -97,7 +97,7 @@ def locate(checkout: Checkout | None, cwd: str, remote: str) -> Place:
 
 def checkout_beside(cwd: str, branches: Sequence[str]) -> Checkout | None:
     """The repository of a worktree that has been removed: the one neighbour that has its branch."""
-    distinctive = [branch for branch in branches if branch not in _COMMON_BRANCHES]
+    distinctive = [branch for branch in branches if branch not in COMMON_BRANCHES]
     if not distinctive or not os.path.isabs(cwd) or os.path.exists(cwd):
         return None
     try:

@@ -70,14 +70,14 @@ class ShownRedactor:
     def validate(self) -> None:
         Redactor(self._patterns)
 
-    def _where_patterns_match(self, text: str) -> str:
+    def where_patterns_match(self, text: str) -> str:
         return self._redactor.redact(text) if any(search(text) for search in self._searches) else text
 
     def records(self, header: Header, records: Iterable[Record]) -> Iterator[Record]:
         if has_old_rules(header):
             return map(self.record, records)
         if self._patterns:
-            return (with_texts(record, self._where_patterns_match) for record in records)
+            return (with_texts(record, self.where_patterns_match) for record in records)
         return iter(records)
 
     def text(self, text: str) -> str:

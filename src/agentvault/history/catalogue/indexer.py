@@ -41,7 +41,9 @@ class _SessionIndexer:
         self._outline = totals.outline
         self._branch = self._outline.branches[-1][1] if self._outline.branches else None
         self._tracker = BranchTracker(history, self._header, self._branch, totals.ended)
-        self._clues = ClueFinder(history, self._header, shell_folder(history.index, document))
+        self._clues = None  # A teammate's folders say nothing about this machine's.
+        if not self._header.author:
+            self._clues = ClueFinder(history, self._header, shell_folder(history.index, document))
 
     def run(self, appended: Sequence[Frame]) -> None:
         history, info = self._history, self._header.info
@@ -56,7 +58,8 @@ class _SessionIndexer:
             self._facts.add_branch(branch)
         self._decisions.save()  # First, since the facts drop those of a plan that was refused.
         self._facts.save(history)
-        self._clues.save(self._document, self._started, self._ended)
+        if self._clues:
+            self._clues.save(self._document, self._started, self._ended)
         totals = Totals(self._records, self._started, self._ended, self._outline)
         history.sessions.put_totals(self._document, totals, self._file.stamp())
 
@@ -76,7 +79,8 @@ class _SessionIndexer:
                     self._decisions.remember(record)
                     if isinstance(record, Call):
                         self._tracker.expect(record)
-                        self._clues.expect(record)
+                        if self._clues:
+                            self._clues.expect(record)
                 if position >= since:
                     yield position, record
             self._records += len(frame.records)
@@ -96,7 +100,8 @@ class _SessionIndexer:
             self._outline.add_abandoned(record)
 
         self._decisions.take(position, time, record)
-        self._clues.take(record, time)
+        if self._clues:
+            self._clues.take(record, time)
         self._tracker.take(record, time)
         if self._tracker.branch != self._branch:
             self._branch = self._tracker.branch

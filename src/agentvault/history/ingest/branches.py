@@ -11,6 +11,7 @@ from pathlib import Path
 from agentvault.adapters.records import Call, Record, Result
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.projects.identity import identity_of, place_of_session
+from agentvault.core.projects.paths import is_within
 from agentvault.core.projects.places import checkout_of
 from agentvault.core.regex import lazy_pattern
 from agentvault.history.archive.frames import Header
@@ -25,12 +26,15 @@ _SWITCH = lazy_pattern(
 _SWITCHED = lazy_pattern(
     r"^(?:(?:Switched to (?:a new |and reset )?branch|Already on|Reset branch) '(.+)'|HEAD is now at )", re.M
 )
+_CD = lazy_pattern(r"\bcd +[\"']?([^\s\"';&|]+)")
 _NEW_BRANCH = lazy_pattern(r" -[a-z]*[bBcC] +[\"']?([\w./-]+)")
 _WORKING_FOLDER = lazy_pattern(r'"(?:workdir|cwd|dir_path|directory)":"([^"]*)"')
 
 
 def _checkout_of(history: History, header: Header) -> Checkout | None:
     """Find the checkout in which the session worked, unless that folder is now another repository's."""
+    if header.author:
+        return None
     ctx, cwd = history.ctx, header.info.cwd
     checkout = checkout_of(cwd, ctx.machine.home)
     if checkout and identity_of(ctx).same(place_of_session(ctx, cwd), header.place):
@@ -86,6 +90,11 @@ class BranchTracker:
         cwd = self._header.info.cwd
         given = _WORKING_FOLDER.search(call.arguments)
         start = os.path.join(call.cwd or cwd, given[1] if given else "")
+        if self._header.author:  # Its folders are on another machine.
+            folder = [start, *_CD.findall(call.command[: switches[-1].start()])][-1]
+            if is_within(folder, cwd):
+                self._switches[call.key] = switches[-1]
+            return
         machine = self._history.ctx.machine
         folder = read_command(call.command[: switches[-1].start()], start, cwd, machine).ends_in
         own = checkout_of(cwd, machine.home)
@@ -117,9 +126,10 @@ class BranchTracker:
 def branch_of_edit(history: History, document: int, position: int, own: str | None) -> str | None:
     """`own` is the session's branch at that turn, but it may edit the files of another worktree."""
     home = history.ctx.machine.home
-    cwd = history.header(document).info.cwd
+    header = history.header(document)
+    cwd = header.info.cwd
     _, record = next(history.records(document, position), (0, None))
-    if isinstance(record, Call) and record.edits and os.path.isdir(cwd):
+    if isinstance(record, Call) and record.edits and not header.author and os.path.isdir(cwd):
         edited = checkout_of(os.path.dirname(record.edits[0].path), home)
         if edited and edited != checkout_of(record.cwd or cwd, home):
             return history.redactor.text(edited.branch_at(record.time or 0)) or None

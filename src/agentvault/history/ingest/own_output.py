@@ -13,7 +13,8 @@ from agentvault.adapters.records import Result
 from agentvault.core.regex import lazy_pattern
 from agentvault.history.ingest.own_calls import Part
 
-_REF = r"(?:[0-9a-f]{10}(?:#[\d+]+)?|[^\s|][^|]{0,300}?\.md(?:#\S*)?)"
+_SESSION = r"[0-9a-f]{10}(?:@[\w.~%@-]{1,200})?"
+_REF = rf"(?:{_SESSION}(?:#[\d+]+)?|[^\s|][^|]{{0,300}}?\.md(?:#\S*)?)"
 _COUNT = r"[\d,]+ "
 _LINE_NUMBER = r"(?:\d+[:-])?"  # As `grep -n` adds it.
 _DAY = r"\d{4}-\d\d-\d\d"
@@ -24,14 +25,14 @@ _CLOSING_LINE = lazy_pattern(
     rf"|{_COUNT}candidates? waiting\.|{_COUNT}more: (?:narrow|add a filter) "
 )
 _SINGLE_LINE = lazy_pattern(
-    r"  Subagent (?:of )?[0-9a-f]{10} |  \d+ more in it and its subagents: "
+    rf"  Subagent (?:of )?{_SESSION} |  \d+ more in it and its subagents: "
     r"|Subagents: agentvault sessions "
     r"|No strong match\. The nearest:|Earlier: agentvault read |Keyword search only[:.] "
     rf"|Left out: .*vault_search|Similar: {_REF} |Read {_COUNT}new turns? in |{_COUNT}vectors? to go\b"
     rf"|Error: .*`agentvault [^`]*`|(?:Saved|Updated|Shared as|Moved to) {_REF} [^|]{{1,200}} \| "
 )
 _ENTRY = lazy_pattern(
-    rf"{_LINE_NUMBER}{_REF} (?:\d+% [^|]{{0,300}}\| |(?:[^|]{{1,200}} \| ){{1,4}}(?:{_DAY}|\w+ ago|today)"
+    rf"{_LINE_NUMBER}{_REF} (?:\d+% [^|]{{0,300}}\| |(?:[^|]{{1,200}} \| ){{1,5}}(?:{_DAY}|\w+ ago|today)"
     rf"|(?:[^|]{{1,100}} )?{_DAY} \| )"
 )
 _STATUS = lazy_pattern(rf"{_COUNT}sessions? in {_COUNT}projects?, {_COUNT}notes?")
@@ -46,6 +47,7 @@ _SECTION = lazy_pattern(
     r"|Brief|Answers|Proposed plan|Insights|Problems|Rules learned from the user's own words, [a-z ]+"
     r"|Before this goal|Summary at the last compaction|Done|So far on this request|Last check"
     r"|Standing instructions|The user's answers|Tried and failed|Since then"
+    r"|The teammate's (?:instructions|answers)"
     r"|Instructions|Summary|Files changed|Files read|Commits|Last failure|Last words|Left|Plan|Git)"
     r"(?: \(\d+ more\))?\r?$"
 )
@@ -55,7 +57,10 @@ _BEFORE_CLOSING = lazy_pattern(
 
 # These are ours if they follow the first line of an entry, or of the status.
 _ENTRY_TEXT = lazy_pattern(rf"{_LINE_NUMBER}  \S")
-_LABELS = "user|user_command|question|assistant|plan|other_agent|client|summary|command|edit|file|error"
+_LABELS = (
+    "(?:user|teammate)(?:_command)?|question|assistant|plan|other_agent|client|summary"
+    "|command|edit|file|error"
+)
 _SPOKEN = lazy_pattern(rf"{_LINE_NUMBER}  (?:#[\d+]+ )?(?:{_LABELS}): ")
 _STATUS_ROW = lazy_pattern(
     r"(?:Also stored|Clients|Projects|Last read|Model|Folder|Vaults|Problem \([\w-]+\)): "

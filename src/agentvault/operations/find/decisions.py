@@ -14,6 +14,7 @@ from agentvault.knowledge.staleness import Staleness
 from agentvault.notes.lookup import find_note
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.options import (
+    Author,
     Project,
     Since,
     Source,
@@ -21,6 +22,7 @@ from agentvault.operations.shared.options import (
     limit_of,
     make_filter,
 )
+from agentvault.remote.team.scope import TeamScope
 from agentvault.workspace.workspace import open_workspace
 
 
@@ -34,7 +36,7 @@ class Decisions(Struct, frozen=True, kw_only=True):
 @operation(
     command="decisions",
     tool="vault_decisions",
-    examples=("decisions --project my-saas-app", "decisions database"),
+    examples=("decisions --project my-saas-app", "decisions database", "decisions --author ann"),
 )
 def decisions(
     ctx: Context,
@@ -42,6 +44,7 @@ def decisions(
     *,
     project: Project = None,
     source: Source = None,
+    author: Author = None,
     since: Since = None,
     until: Until = None,
     limit: Annotated[int, limit_of(100_000)] = 10,
@@ -50,13 +53,16 @@ def decisions(
     with open_workspace(ctx) as workspace:
         knowledge = workspace.knowledge()
         wanted = make_filter(workspace.history, project, source, since=since, until=until)
-        found = find_decisions(workspace, knowledge, wanted, query)
+        team = TeamScope(knowledge.catalogue, workspace.freshness, project, author)
+        found = find_decisions(workspace, knowledge, wanted, query, team)
         staleness, shown = Staleness(knowledge.library), []
         for decision in found[:limit]:
             if decision.source == NOTES:
                 decision = replace(decision, stale=staleness.of(find_note(knowledge.library, decision.ref)))
             shown.append(decision)
-        unreadable = unreadable_notices(knowledge, SearchFilter(wanted, type="decision"))
+        unreadable = []
+        if not team.is_only_on_server:
+            unreadable = unreadable_notices(knowledge, SearchFilter(wanted, type="decision"))
         return Decisions(
             decisions=shown,
             total=len(found),

@@ -21,6 +21,7 @@ from agentvault.notes.note import Summary
 from agentvault.notes.section_refs import section_named
 from agentvault.notes.supersession import successors_in
 from agentvault.operations.registry import Doc, operation
+from agentvault.remote.team.reading import is_team_ref, open_session
 from agentvault.workspace.workspace import open_workspace
 
 _SESSION_CHARS = 6000
@@ -99,6 +100,7 @@ def _read_note(library: Library, address: Address, name: str, start: int, size: 
         "read 'projects/atlas.md#Risks'",
         "read 3f2a9c1b0d",
         "read '3f2a9c1b0d#42' --full",
+        "read 3f2a9c1b0d@ann",
     ),
 )
 def read(
@@ -123,20 +125,21 @@ def read(
         name, start = ref, 0
         if continued := _CONTINUED.fullmatch(ref):
             name, start = continued[1], int(continued[2])
-        try:
-            address, section = _note_and_section(library, name)
-        except NotFound:
-            if ctx.vault or name.lower().endswith(".md") or _PATH_AND_SECTION.search(name):
-                raise
-        else:
-            return _read_note(library, address, section, start, max_chars or ctx.reply_chars)
-        catalogue = workspace.sessions(library.places())
-        at = catalogue.locate(ref)
+        if ctx.vault or not is_team_ref(ref):
+            try:
+                address, section = _note_and_section(library, name)
+            except NotFound:
+                if ctx.vault or name.lower().endswith(".md") or _PATH_AND_SECTION.search(name):
+                    raise
+            else:
+                return _read_note(library, address, section, start, max_chars or ctx.reply_chars)
+        catalogue, at = open_session(workspace.sessions(library.places()), workspace.freshness, ref)
+        history = catalogue.history
         if at.is_passage and not full:
-            page = read_exchange(workspace.history, at, max_chars or _SESSION_CHARS)
+            page = read_exchange(history, at, max_chars or _SESSION_CHARS)
         else:
-            page = read_page(workspace.history, at, max_chars or _SESSION_CHARS, full=full)
-        subagents = subagents_of(workspace.index, at.document) if at.position is None else []
+            page = read_page(history, at, max_chars or _SESSION_CHARS, full=full)
+        subagents = subagents_of(history.index, at.document) if at.position is None else []
         return SessionReading(
             session=describe(catalogue, at.document),
             parent=link_to_parent(catalogue, at.document),

@@ -10,7 +10,6 @@ from agentvault.answers.describe import Describer
 from agentvault.answers.matches import NoteMatch, SessionMatch
 from agentvault.core.context import Context
 from agentvault.core.dates import age, iso
-from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.branches import branch_of_edit
 from agentvault.history.refs import turn_ref
 from agentvault.history.summary import entry_of, origin
@@ -77,17 +76,16 @@ def why(
     with open_workspace(ctx) as workspace:
         explainer = Explainer(workspace, lines)
         found = explainer.explain(limit)
-        catalogue = explainer.knowledge.catalogue
         describer = Describer(explainer.knowledge, time.time())
         return Why(
             target=found.target,
             text=found.text,
             lines=found.lines,
-            sessions=[_maker(catalogue, each) for each in found.contributions],
+            sessions=[_maker(explainer, each) for each in found.contributions],
             total_sessions=found.total_sessions,
             unexplained=found.unexplained,
             unexplained_lines=found.unexplained_lines,
-            earlier=[_maker(catalogue, each) for each in found.earlier],
+            earlier=[_maker(explainer, each) for each in found.earlier],
             notes=[describer.note(document) for document in found.notes[:limit]],
             total_notes=len(found.notes),
             complete=found.complete,
@@ -95,7 +93,8 @@ def why(
         )
 
 
-def _maker(catalogue: Catalogue, part: Contribution) -> Maker:
+def _maker(explainer: Explainer, part: Contribution) -> Maker:
+    catalogue = explainer.catalogue_of(part.document)
     label = origin(catalogue, part.document, part.position)
     entry, subagent = entry_of(catalogue, part.document)
     background = part.background
@@ -109,6 +108,8 @@ def _maker(catalogue: Catalogue, part: Contribution) -> Maker:
         age=age(part.time, time.time()) if part.time else None,
         project=label.project,
         source=label.source,
+        author=label.author,
+        machine=label.machine,
         session=entry.session,
         branch=branch_of_edit(catalogue.history, part.document, part.position, label.branch),
         speaker=part.speaker,

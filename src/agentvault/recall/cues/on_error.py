@@ -1,17 +1,19 @@
 """The cue for a failed command: what fixed that error before, a note on it, or where it was seen."""
 
-from agentvault.core.untrusted import (
-    without_colour,
-)
+import time
+
+from agentvault.core.dates import age
+from agentvault.core.untrusted import one_line, without_colour
+from agentvault.history import known_errors
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.extract.errors import diagnostics
 from agentvault.history.recall_log import Cue
 from agentvault.history.store import History
-from agentvault.recall.cues import known_errors
 from agentvault.recall.cues.relevant_notes import relevant_notes
 from agentvault.recall.cues.text import note_key, note_lines, within_budget
 from agentvault.recall.cues.trigger import Trigger
 from agentvault.recall.delivered import Delivered
+from agentvault.remote.team.error_digest import TeamError, teammates_precedent
 from agentvault.workspace.workspace import Workspace
 
 
@@ -38,9 +40,23 @@ def find(workspace: Workspace, delivered: Delivered, trigger: Trigger) -> Cue | 
             lines = ["A note on this error:", *note_lines(library, note.document, note.entry)]
             why = f"The error and its title share: {', '.join(note.shared_terms)}"
             return Cue("errors", [*keys, key], why, within_budget(lines))
+    theirs = teammates_precedent(workspace.history, errors)
+    if theirs and (theirs.error.steps or not unproven):
+        return _from_teammate(keys, errors[theirs.error.key], theirs)
     if unproven:
         return _from_history(workspace.history, keys, unproven[0])
     return None
+
+
+def _from_teammate(keys: list[str], line: str, found: TeamError) -> Cue:
+    facts = (f"by {found.author}", found.project, found.error.source, age(found.time, time.time()))
+    where = " | ".join([found.ref, *(one_line(fact, 30) for fact in facts)])
+    if found.error.steps:
+        lines = [f"A teammate fixed this error before ({where}):", *found.error.steps]
+    else:
+        lines = [f"A teammate saw this error before ({where}). What ended it is not known."]
+    logged = within_budget([f"What a teammate did about this error, from {found.ref}."])
+    return Cue("errors", keys, f"The same error: {line}", within_budget(lines), logged_as=logged)
 
 
 def _from_history(history: History, keys: list[str], precedent: known_errors.Precedent) -> Cue:

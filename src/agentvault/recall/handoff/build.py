@@ -13,7 +13,7 @@ from agentvault.history.catalogue.edits import paths_edited_by
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.decision_log import spoken_decisions
 from agentvault.history.refs import ref, turn_ref
-from agentvault.history.summary import origin, outline_of, prepared_request
+from agentvault.history.summary import by_teammate, origin, outline_of, prepared_request
 from agentvault.plans.briefs import BYTES_PER_TOKEN
 from agentvault.recall.handoff.budget import Line, Section, fit
 from agentvault.recall.handoff.checkout_sections import checkout_now
@@ -26,6 +26,7 @@ from agentvault.recall.handoff.sessions import follow_ups, later_sessions
 from agentvault.recall.handoff.work_sections import work_sections
 
 _FRAME_BYTES = 330  # The wrapper, the first line and the last.
+_TEAMMATE_BYTES = 150  # The line that says whose session it is, and the longer refs.
 _TODO_BYTES = 6  # The label of a todo in the text.
 _ENDING_RECORDS = 12
 _USUAL_TOKENS = 1200
@@ -82,6 +83,8 @@ class Handoff(Struct, frozen=True, kw_only=True):
     speakers: dict[str, Speaker]  # Whose words each section quotes.
     left_out: dict[str, int]
     notices: list[str]
+    author: str | None = None  # A teammate's role. Then "user" means that teammate, throughout.
+    complete: bool = True
 
 
 def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices: list[str]) -> Handoff:
@@ -118,6 +121,8 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices:
     if not sections["goal"] and (request := prepared_request(info, outline_of(catalogue, document))):
         sections["goal"], speakers["goal"] = [request], "client"
     room = int(max_tokens * BYTES_PER_TOKEN) - _FRAME_BYTES - _TODO_BYTES * min(len(left), max_tokens // 60)
+    if label.author:
+        room -= _TEAMMATE_BYTES + len(label.author)
     fitted, left_out = fit(sections, room, max(1, max_tokens / _USUAL_TOKENS))
     if 0 < goal == len(progress.requests) - 1:  # The text shows it once.
         fitted["latest_request"] = fitted["goal"][:1]
@@ -134,6 +139,7 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices:
         speakers={name: speaker for name, speaker in speakers.items() if fitted[name]},
         left_out=left_out,
         notices=notices,
+        author=label.author,
         **fitted,
     )
 
@@ -166,8 +172,8 @@ def _later_sessions(catalogue: Catalogue, document: int) -> Iterator[str]:
     later = later_sessions(catalogue, document, catalogue.documents_beside(document))
     for each in later[:_MOST_LATER]:
         label = origin(catalogue, each.document)
-        when = age(each.time, time.time())
-        facts = ", ".join(filter(None, (label.source, on_machine(label.machine), label.branch, when)))
+        where = by_teammate(label.author) or on_machine(label.machine)
+        facts = ", ".join(filter(None, (label.source, where, label.branch, age(each.time, time.time()))))
         yield f"Later session {ref(label.name)} ({facts}): {label.title}"
 
 

@@ -33,7 +33,7 @@ def checkout_now(catalogue: Catalogue, document: int, files: list[str]) -> Check
     ctx, header = history.ctx, history.header(document)
     cwd, branch = header.info.cwd, origin(catalogue, document).branch
     is_same_project = catalogue.project_at(ctx.cwd) == catalogue.projects.get(header.place)
-    if header.machine:
+    if header.machine or header.author:
         return _on_this_machine(catalogue, document, files, is_same_project=is_same_project)
     own = checkout = checkout_of(cwd, ctx.machine.home) if os.path.isdir(cwd) else None
     if branch and is_same_project and not _is_on(own, branch):
@@ -58,7 +58,8 @@ def _on_this_machine(
     ctx, header = history.ctx, history.header(document)
     folders = [str(ctx.cwd)] if is_same_project else identity_of(ctx).folders_of(header.place)
     checkout = checkout_of(folders[0], ctx.machine.home) if folders and os.path.isdir(folders[0]) else None
-    where = f"It ran {on_machine(header.machine)}, in {printable(header.info.cwd)}."
+    machine = "on the teammate's machine" if header.author else on_machine(header.machine)
+    where = f"It ran {machine}, in {printable(header.info.cwd)}."
     git = [f"{where} Changes that were not pushed from there are not in the files here."]
     if checkout is None:
         return CheckoutNow(git=git)

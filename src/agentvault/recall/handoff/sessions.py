@@ -109,7 +109,7 @@ def follow_ups(catalogue: Catalogue, document: int) -> list[int]:
         if each in ours and len(later) < _MOST_LATER:
             info = history.header(each).info
             is_elsewhere = own.branches and info.branches and set(own.branches).isdisjoint(info.branches)
-            if info.cwd == own.cwd and not is_elsewhere:
+            if info.cwd == own.cwd and not is_elsewhere and history.header(each).author == header.author:
                 later.append(each)
     subagents = subagents_of(history.index, document)
     return subagents[-_MOST_LATER:] + later

@@ -10,12 +10,12 @@ from agentvault.core.dates import iso
 from agentvault.core.projects.identity import place_at
 from agentvault.core.projects.places import Place
 from agentvault.core.untrusted import one_line
+from agentvault.history import known_errors
 from agentvault.history.catalogue.findings import Finding
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.refs import turn_ref
 from agentvault.history.summary import origin
 from agentvault.notes.edits import MAX_TITLE
-from agentvault.recall.cues import known_errors
 from agentvault.recall.review.clauses import is_request
 from agentvault.recall.review.groups import Group, Kind
 

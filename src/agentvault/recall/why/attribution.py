@@ -5,7 +5,8 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from agentvault.recall.why.changes import Change, normalize
+from agentvault.history.extract.code_lines import normalize
+from agentvault.recall.why.changes import Change
 from agentvault.recall.why.commit_outputs import CommitOutput
 from agentvault.recall.why.target import Line
 

@@ -11,26 +11,17 @@ from typing import Literal
 
 from agentvault.adapters.records import Call, Result
 from agentvault.history.archive.frames import Header
+from agentvault.history.extract.code_lines import normalize, normalized_lines
+from agentvault.history.extract.shell_writes import heredocs, rewrites_files
 from agentvault.history.store import History
 from agentvault.recall.why.paths import EditedFile, PathResolver, Relation
-from agentvault.recall.why.shell_writes import heredocs, rewrites_files
 from agentvault.recall.why.target import Target
 
-_LAYOUT = re.compile(r"[\s,;]+")
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\t|→|[:|] ?)", re.M)
 _CREATED = re.compile(r"\bcreated\b|^A ", re.M | re.I)
 _RAN = re.compile(r"\bexit(?:ed with)? code\b", re.I)
 
 How = Literal["edit", "write", "script"]
-
-
-def normalize(text: str) -> str:
-    """The text without what formatters change: spacing, separators and the kind of quotes."""
-    return _LAYOUT.sub("", text).replace("'", '"')
-
-
-def normalized_lines(text: str) -> list[str]:
-    return [line for line in map(normalize, text.split("\n")) if line]
 
 
 @dataclass(eq=False)

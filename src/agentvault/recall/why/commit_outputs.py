@@ -22,19 +22,26 @@ class CommitOutput:
     by_hash: bool  # Or else by its subject, as after a rebase.
 
 
+def asked_commits(target: Target) -> set[Commit]:
+    commits = {line.commit for line in target.lines if line.commit and line.asked}
+    commits = {commit for commit in commits if commit.hash not in target.shallow}
+    return commits | {target.commit} if target.commit else commits
+
+
+def subject_as_printed(commit: Commit) -> str:
+    """It is empty if it is too short to tell the commit from others."""
+    return _PULL_REQUEST.sub("", commit.subject) if len(commit.subject) >= _SHORTEST_SUBJECT else ""
+
+
 def commit_outputs(
     catalogue: Catalogue, target: Target, resolver: PathResolver
 ) -> dict[Commit, dict[int, CommitOutput]]:
     """By commit, and then by each session that printed it or is a subagent of one that did."""
-    commits = {line.commit for line in target.lines if line.commit and line.asked}
-    commits = {commit for commit in commits if commit.hash not in target.shallow}
-    if target.commit:
-        commits.add(target.commit)
     by_hash, by_subject = defaultdict(list), defaultdict(list)
-    for commit in commits:
+    for commit in asked_commits(target):
         by_hash[commit.hash[:7]].append(commit)
-        if len(commit.subject) >= _SHORTEST_SUBJECT:
-            by_subject[_PULL_REQUEST.sub("", commit.subject)].append(commit)
+        if subject := subject_as_printed(commit):
+            by_subject[subject].append(commit)
     found: defaultdict[Commit, dict[int, CommitOutput]] = defaultdict(dict)
     for printed in printed_commits(catalogue.history.index):
         short = printed.short_hash

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from tantivy import Occur, Query
 
 from agentvault.core.projects.places import Place
+from agentvault.history.borrowed import Borrowed
 from agentvault.history.catalogue.edits import edited_paths_named
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.catalogue.timeline import starts_of
@@ -38,7 +39,7 @@ class Evidence:
         return max(outputs, key=lambda each: each.by_hash, default=None)
 
 
-def gather_evidence(catalogue: Catalogue, target: Target) -> Evidence:
+def gather_evidence(catalogue: Catalogue, target: Target, borrowed: Borrowed | None = None) -> Evidence:
     resolver = PathResolver(catalogue, target.root)
     reader = ChangeReader(catalogue.history, target, resolver)
     evidence = Evidence(outputs=commit_outputs(catalogue, target, resolver))
@@ -51,9 +52,21 @@ def gather_evidence(catalogue: Catalogue, target: Target) -> Evidence:
             break
         evidence.changes += reader.read(document)
         evidence.unread -= 1
+    if borrowed:
+        _add_borrowed(evidence, borrowed, target)
     evidence.changes.sort(key=lambda change: (change.time, change.position))
     reader.mark_kept_lines(evidence.changes)
     return evidence
+
+
+def _add_borrowed(evidence: Evidence, borrowed: Borrowed, target: Target) -> None:
+    """The server has chosen these sessions already."""
+    resolver = PathResolver(borrowed, target.root)
+    for commit, outputs in commit_outputs(borrowed, target, resolver).items():
+        evidence.outputs.setdefault(commit, {}).update(outputs)
+    reader = ChangeReader(borrowed.history, target, resolver)
+    for document in borrowed.whole:
+        evidence.changes += reader.read(document)
 
 
 def _candidates(

@@ -12,7 +12,9 @@ from agentvault.adapters.records import Speaker, speaker_of
 from agentvault.core.dates import iso
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
+from agentvault.history.borrowed import Borrowed, is_borrowed
 from agentvault.history.catalogue.families import heads_of
+from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.clean import Cleaner
 from agentvault.history.refs import turn_ref
 from agentvault.recall.why.attribution import Attribution, Level, is_trivial
@@ -21,8 +23,8 @@ from agentvault.recall.why.commit_outputs import CommitOutput
 from agentvault.recall.why.evidence import Evidence, gather_evidence
 from agentvault.recall.why.notes import related_notes
 from agentvault.recall.why.target import Commit, Line, Target, valid_unicode
+from agentvault.recall.why.team import teammates_sessions
 from agentvault.recall.why.tracer import Tracer
-from agentvault.search.index import Index
 from agentvault.workspace.workspace import Workspace
 
 _MOST_SPANS = 6
@@ -84,6 +86,7 @@ class Explainer:
         self._workspace = workspace
         self.knowledge = workspace.knowledge()
         self._catalogue = self.knowledge.catalogue
+        self._borrowed: Borrowed | None = None
         self._redact = Cleaner(workspace.config.redaction.patterns).text
         # The archive has no secrets, so a line with one matches only once it has lost it too.
         runs = [
@@ -94,15 +97,17 @@ class Explainer:
     def explain(self, limit: int) -> Explanation:
         """At most `limit` sessions and unexplained commits are described."""
         target, freshness = self._target, self._workspace.freshness
-        notices = [*freshness.notices, *target.notices]
+        notices = list(target.notices)
         if self._workspace.ctx.vault:
             notices.append("A vault is named, so sessions were not searched.")
             evidence = Evidence()
         else:
-            evidence = gather_evidence(self._catalogue, target)
+            self._borrowed, unfetched = teammates_sessions(self._catalogue, freshness, target)
+            evidence = gather_evidence(self._catalogue, target, self._borrowed)
+            evidence.unread += unfetched
         tracer = Tracer(target, evidence)
         attributions = tracer.attributions()
-        sessions = _by_session(self._workspace.index, attributions)
+        sessions = self._by_session(attributions)
         contributions = [self._of_edits(each) for each in sessions[:limit]]
         committer = evidence.committer(target.commit)
         if committer and not contributions:
@@ -111,10 +116,7 @@ class Explainer:
         unmade_lines = [line for lines in unmade.values() for line in lines]
         earlier = []
         if not sessions:
-            earlier = [
-                self._of_edits(each)
-                for each in _by_session(self._workspace.index, tracer.similar(unmade_lines))[:1]
-            ]
+            earlier = [self._of_edits(each) for each in self._by_session(tracer.similar(unmade_lines))[:1]]
         is_partial = bool(evidence.unread and unmade)
         if is_partial:
             advice = " Ask about fewer lines." if len(attributions) > 1 else ""
@@ -131,8 +133,18 @@ class Explainer:
             earlier=earlier,
             notes=self._notes(attributions, contributions + earlier),
             complete=freshness.complete and not (target.notices or is_partial),
-            notices=notices,
+            notices=[*freshness.notices, *notices],
         )
+
+    def catalogue_of(self, document: int) -> Catalogue:
+        return self._borrowed if self._borrowed and is_borrowed(document) else self._catalogue
+
+    def _by_session(self, attributions: Mapping[Line, Attribution | None]) -> list[dict[Line, Attribution]]:
+        documents = {each.change.document for each in attributions.values() if each}
+        heads = heads_of(self._workspace.index, documents)
+        if self._borrowed:
+            heads |= heads_of(self._borrowed.index, set(filter(is_borrowed, documents)))
+        return _by_session(heads, attributions)
 
     def _text(self, lines: list[Line]) -> str | None:
         """The commit's subject, or the line if only one was asked about."""
@@ -150,7 +162,8 @@ class Explainer:
             sessions.update([contribution.document, *contribution.background.parents])
         commits = {line.commit for line in attributions} | {self._target.commit}
         hashes = {commit.hash for commit in commits if commit} - self._target.shallow
-        return related_notes(self.knowledge, self._target, sessions, hashes)
+        headers = [self.catalogue_of(document).history.header(document) for document in sessions]
+        return related_notes(self.knowledge, self._target, headers, hashes)
 
     def _revision(self, commit: Commit) -> Revision:
         return Revision(
@@ -164,7 +177,8 @@ class Explainer:
     def _unexplained(self, evidence: Evidence, commit: Commit | None, lines: list[Line]) -> Unexplained:
         committed_by = None
         if output := evidence.committer(commit):
-            committed_by = turn_ref(self._catalogue.history.header(output.document), output.position)
+            header = self.catalogue_of(output.document).history.header(output.document)
+            committed_by = turn_ref(header, output.position)
         return Unexplained(
             lines=len(lines),
             where=_where(lines, self._target),
@@ -183,7 +197,8 @@ class Explainer:
         file_name = posixpath.basename(surest.path)
         others = {each.change.document: each.change.position for each in own.values()}
         del others[change.document]
-        history = self._catalogue.history
+        catalogue = self.catalogue_of(change.document)
+        history = catalogue.history
         _, edit = next(history.records(change.document, change.position))
         return Contribution(
             change.document,
@@ -194,13 +209,14 @@ class Explainer:
             lines=len(own),
             where=_where(list(own), self._target),
             commits=[self._revision(commit) for commit, _ in commits if commit],
-            background=background_of(self._catalogue, change.document, change.position, file_name),
+            background=background_of(catalogue, change.document, change.position, file_name),
             speaker=speaker_of(edit),
             folded=[turn_ref(history.header(document), position) for document, position in others.items()],
         )
 
     def _of_commit_alone(self, output: CommitOutput) -> Contribution:
-        records = self._catalogue.history.records(output.document, output.position)
+        catalogue = self.catalogue_of(output.document)
+        records = catalogue.history.records(output.document, output.position)
         commit = self._target.commit
         return Contribution(
             output.document,
@@ -211,7 +227,7 @@ class Explainer:
             lines=0,
             where="",
             commits=[self._revision(commit)] if commit else [],
-            background=background_of(self._catalogue, output.document, output.position, ""),
+            background=background_of(catalogue, output.document, output.position, ""),
             speaker="agent",
             folded=[],
         )
@@ -222,13 +238,12 @@ def _how_committed(output: CommitOutput) -> str:
 
 
 def _by_session(
-    index: Index, attributions: Mapping[Line, Attribution | None]
+    heads: Mapping[int, int], attributions: Mapping[Line, Attribution | None]
 ) -> list[dict[Line, Attribution]]:
     """Sessions that made the most lines come first, and those that are only guesses come last.
 
     A subagent's lines count for the session that began it.
     """
-    heads = heads_of(index, {each.change.document for each in attributions.values() if each})
     groups: defaultdict[int, dict[Line, Attribution]] = defaultdict(dict)
     for line, attribution in attributions.items():
         if attribution:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from agentvault.history.refs import SHORT_NAME
+from agentvault.history.archive.frames import Header
+from agentvault.history.refs import ref
 from agentvault.knowledge.view import Knowledge
 from agentvault.notes.catalogue.notes import citations
 from agentvault.recall.file_notes import notes_about
@@ -14,7 +15,7 @@ _HASH = re.compile(r"(?<![0-9a-z-])[0-9a-f]{7,64}(?![0-9a-z-])")
 
 
 def related_notes(
-    knowledge: Knowledge, target: Target, sessions: Collection[int], hashes: Collection[str]
+    knowledge: Knowledge, target: Target, sessions: Collection[Header], hashes: Collection[str]
 ) -> list[int]:
     """The notes that cite one of the sessions or commits, or are about the files. Current decisions lead."""
     citing = _citing(knowledge, sessions, hashes)
@@ -30,11 +31,10 @@ def related_notes(
     )
 
 
-def _citing(knowledge: Knowledge, sessions: Collection[int], hashes: Collection[str]) -> set[int]:
+def _citing(knowledge: Knowledge, sessions: Collection[Header], hashes: Collection[str]) -> set[int]:
     names = []
-    for document in sessions:
-        header = knowledge.catalogue.history.header(document)
-        names += [re.escape(header.name[:SHORT_NAME]), re.escape(header.info.id)]
+    for header in sessions:
+        names += [re.escape(ref(header.name)), re.escape(header.info.id)]
     session_name = re.compile(rf"(?<![\w-])(?:{'|'.join(names)})[0-9a-f]*(?![\w-])")
 
     def is_cited_in(source: str) -> bool:

@@ -12,9 +12,8 @@ from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.core.projects.paths import folder_key, is_within
 from agentvault.core.projects.places import Place, Project, checkout_of
 from agentvault.history.archive.frames import Header
+from agentvault.history.borrowed import path_in_repository, slashed
 from agentvault.history.catalogue.sessions import Catalogue
-
-_AGENT_WORKTREE = re.compile(r"/(?:\.claude/|\.)worktrees/[^/]+")
 
 
 class Relation(IntEnum):
@@ -38,10 +37,6 @@ class EditedFile(NamedTuple):
         return f"/{self.path}".endswith(f"/{path}") and len(path) >= len(self.inner_path)
 
 
-def _slashed(path: str) -> str:
-    return _AGENT_WORKTREE.sub("", path.replace("\\", "/")).rstrip("/")
-
-
 class PathResolver:
     """It remembers what it has learned of each folder."""
 
@@ -53,7 +48,7 @@ class PathResolver:
         self.project = catalogue.project_at(root) or Project(self._here.name, frozenset())
         own = identity_of(ctx).places_of(self._here)
         self._names = {name.casefold() for each in own for name in (each.name, Path(each.root).name) if name}
-        self._roots = sorted({_slashed(each.root) for each in (*own, *self.project.places)} - {""}, key=len)
+        self._roots = sorted({slashed(each.root) for each in (*own, *self.project.places)} - {""}, key=len)
         self._checkouts: dict[str, tuple[str, Relation] | None] = {}
         self._relations: dict[Place, Relation] = {}
         self._left: dict[Place, bool] = {}
@@ -65,7 +60,7 @@ class PathResolver:
                 relation = Relation.OWN
             elif (place.remote and self._here.remote) or os.path.isdir(place.root):
                 relation = Relation.FOREIGN
-            elif self._names.intersection(_slashed(place.root).casefold().split("/")):
+            elif self._names.intersection(slashed(place.root).casefold().split("/")):
                 relation = Relation.SAME_NAME
             else:
                 relation = Relation.UNKNOWN
@@ -95,12 +90,22 @@ class PathResolver:
         holding = (root for root in self._roots if is_within(path, root))
         return next((root for root in holding if not is_within(session_root, root)), "")
 
+    def _of_teammates_path(self, path: str, header: Header) -> EditedFile:
+        """Only sessions of this project are borrowed, and none of their folders is on this machine."""
+        if inner_path := path_in_repository(path, header):
+            return EditedFile(Relation.OWN, path, inner_path)
+        *folders, name = path.split("/")
+        is_in_worktree = any(folder.casefold().startswith(tuple(self._names)) for folder in folders)
+        return EditedFile(Relation.SAME_NAME if is_in_worktree else Relation.UNKNOWN, path, name)
+
     def of_path(self, recorded: str, header: Header) -> EditedFile:
-        path = _slashed(recorded)
+        path = slashed(recorded)
+        if header.author:
+            return self._of_teammates_path(path, header)
         if path.startswith("~/"):
             path = self._home.as_posix() + path[1:]
         folder, name = posixpath.split(path)
-        root = _slashed(header.place.root)
+        root = slashed(header.place.root)
         if root and path.startswith(f"{root}/") and self._has_left(header.place):
             return EditedFile(self.of_session(header.place), path, path[len(root) + 1 :], is_exact=True)
         if found := self._checkout(folder):
@@ -113,7 +118,7 @@ class PathResolver:
             return EditedFile(
                 Relation.OWN, path, path[len(folder_key(own_root)) - len(folder_key(path)) + 1 :]
             )
-        bases = [base for base in map(_slashed, (header.place.root, header.info.cwd)) if base]
+        bases = [base for base in map(slashed, (header.place.root, header.info.cwd)) if base]
         base = next((base for base in bases if path.casefold().startswith(f"{base.casefold()}/")), None)
         if base and relation != Relation.UNKNOWN:
             return EditedFile(relation, path, path[len(base) + 1 :])

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from agentvault.history.borrowed import is_borrowed
+from agentvault.history.extract.code_lines import normalize, normalized_lines
 from agentvault.recall.why.attribution import Attribution, Level, at_most_likely, from_neighbour, is_trivial
-from agentvault.recall.why.changes import Change, normalize, normalized_lines
+from agentvault.recall.why.changes import Change
 from agentvault.recall.why.commit_outputs import CommitOutput
 from agentvault.recall.why.evidence import Evidence
 from agentvault.recall.why.paths import Relation
@@ -97,6 +99,8 @@ class Tracer:
         return None if is_before_change else printed
 
     def _could_make(self, change: Change, line: Line) -> bool:
+        if line.commit is None and is_borrowed(change.document):
+            return False  # A teammate's edit comes here only by a commit.
         printed = self._printed(change, line)
         is_proven = printed and printed.by_hash and change.file.is_file(line.path)
         if not is_proven and change.file.relation < (Relation.UNKNOWN if printed else Relation.SAME_NAME):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from agentvault.adapters.records import Record
 from agentvault.history.archive.frames import Header
+from agentvault.remote.team.findings import send_findings
 from agentvault.remote.team.search_rows import add_search_rows
 from agentvault.workspace.workspace import Workspace
 
@@ -27,3 +28,4 @@ class SentSession:
 def add_derived_rows(workspace: Workspace, connection: "Connection", sent: SentSession) -> None:
     """Derive rows from `sent` alone: the local index also knows the turns that must not leave."""
     add_search_rows(workspace.history, connection, sent.project, sent.header, sent.records)
+    send_findings(workspace.history, connection, sent)
