@@ -1,15 +1,18 @@
 """A team on a real server: a database that is set up, and teammates who each have a machine of their own."""
 
 import os
+from contextlib import contextmanager
 from functools import cache
 from unittest.mock import patch
 
 from agentvault import Memory
 from agentvault.core.projects.identity import place_at
 from agentvault.core.remotes import Remote, save_remote
+from agentvault.postgres.idle import close_all
 from agentvault.postgres.projects import TeamProject, save_team_projects
 from agentvault.postgres.schema import migrate
 from agentvault.remote.outcome import Outcome
+from agentvault.remote.team.exchange import exchange
 from tests.making import Chat, repository
 from tests.servers import OWNER
 
@@ -45,6 +48,25 @@ class Team:
         with self.connect(role) as connection:
             cursor = connection.execute(query, values or None)
             return cursor.fetchall() if cursor.description else cursor.rowcount
+
+    @contextmanager
+    def offline(self, role):
+        """A role cannot connect, which is quicker than stopping the server."""
+        close_all()
+        with self.server.connect("admin", "postgres") as connection:
+            connection.execute(f"ALTER ROLE {role} NOLOGIN")
+            try:
+                yield
+            finally:
+                connection.execute(f"ALTER ROLE {role} LOGIN")
+
+    def everything(self):
+        """The text of every row of every table, as the owner can read it."""
+        with self.connect() as connection:
+            tables = connection.execute(
+                "SELECT tablename FROM pg_tables WHERE schemaname = 'agentvault'"
+            ).fetchall()
+            return repr([connection.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables])
 
     def grant(self, project, *roles):
         """Return the project's ID on the server."""
@@ -91,8 +113,6 @@ class Teammate:
 
     def sync(self, deadline=None):
         """Read new history, and exchange with the server."""
-        from agentvault.remote.team.exchange import exchange
-
         self.memory.ingest()
         outcome = Outcome()
         exchange(self.ctx, self.remote, outcome, deadline)

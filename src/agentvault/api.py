@@ -74,9 +74,15 @@ from agentvault.operations.recall.verify import verify
 from agentvault.operations.recall.why import why
 from agentvault.operations.registry import Operation
 from agentvault.operations.remotes.remote_add import remote_add
+from agentvault.operations.remotes.remote_grant import remote_grant
+from agentvault.operations.remotes.remote_hold import remote_hold
 from agentvault.operations.remotes.remote_key import remote_key
 from agentvault.operations.remotes.remote_list import remote_list
 from agentvault.operations.remotes.remote_remove import remote_remove
+from agentvault.operations.remotes.remote_revoke import remote_revoke
+from agentvault.operations.remotes.remote_setup import remote_setup
+from agentvault.operations.remotes.remote_share import remote_share
+from agentvault.operations.remotes.remote_unshare import remote_unshare
 from agentvault.operations.setup.daemon_start import daemon_start
 from agentvault.operations.setup.daemon_status import daemon_status
 from agentvault.operations.setup.daemon_stop import daemon_stop
@@ -185,6 +191,12 @@ class Remotes(_Bound):
     list = _method(remote_list)
     remove = _method(remote_remove)
     key = _method(remote_key)
+    setup = _method(remote_setup)
+    grant = _method(remote_grant)
+    revoke = _method(remote_revoke)
+    share = _method(remote_share)
+    unshare = _method(remote_unshare)
+    hold = _method(remote_hold)
 
 
 class Daemon(_Bound):

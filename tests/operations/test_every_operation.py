@@ -72,6 +72,7 @@ NOT_FOR_AGENTS = {
     *("embed", "reindex", "daemon_start", "daemon_stop", "trust", "learn"),
     *("project_list", "project_merge", "project_rename", "project_split"),
     *("remote_add", "remote_list", "remote_remove", "remote_key"),
+    *("remote_setup", "remote_grant", "remote_revoke", "remote_share", "remote_unshare", "remote_hold"),
     *("rules_list", "rules_show", "rules_edit", "rules_accept", "rules_veto", "rules_undo", "rules_promote"),
 }
 

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from agentvault.core.projects.places import Place
+from agentvault.history.archive.frames import session_name
 from agentvault.search.index import Index
 
 
@@ -11,15 +12,16 @@ class Stamped(Struct, frozen=True):
     stamp: str  # Of its file.
     place: Place
     is_listed: bool  # It has turns of its own, and does not only restate other sessions.
-    started_by: str  # For a subagent, the name of its parent, if that is stored.
+    started_by: str  # For a subagent, the name of its parent.
 
 
-def stamped_sessions(index: Index) -> dict[str, Stamped]:
-    """By name, the newest first."""
-    query = """SELECT name, stamp, root, remote, checkout, records > 0 AND NOT is_observer, iif(is_subagent, (
-        SELECT name FROM sessions WHERE id = child.parent AND source = child.source
-    ), '') FROM sessions AS child ORDER BY ended DESC"""
-    return {
-        name: Stamped(name, stamp, Place(root, remote, checkout), bool(is_listed), parent or "")
-        for name, stamp, root, remote, checkout, is_listed, parent in index.rows(query)
-    }
+def stamped_sessions(index: Index, only: str = "") -> dict[str, Stamped]:
+    """By name, the newest first. `only` is the name of the one that is wanted."""
+    query = f"""SELECT name, stamp, root, remote, checkout, records > 0 AND NOT is_observer,
+        source, iif(is_subagent, parent, '')
+    FROM sessions WHERE name {"=" if only else ">"} ? ORDER BY ended DESC"""
+    sessions = {}
+    for name, stamp, root, remote, checkout, is_listed, source, parent in index.rows(query, only):
+        started_by = session_name(source, parent) if parent else ""
+        sessions[name] = Stamped(name, stamp, Place(root, remote, checkout), bool(is_listed), started_by)
+    return sessions

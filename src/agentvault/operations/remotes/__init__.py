@@ -6,4 +6,10 @@ FILES = (
     "remote_list",
     "remote_remove",
     "remote_key",
+    "remote_share",
+    "remote_unshare",
+    "remote_hold",
+    "remote_setup",
+    "remote_grant",
+    "remote_revoke",
 )

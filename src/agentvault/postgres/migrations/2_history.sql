@@ -32,17 +32,29 @@ CREATE TABLE records (
     FOREIGN KEY (project, author, session) REFERENCES sessions ON DELETE CASCADE
 );
 
--- What one of an author's machines keeps from the server, so that the others do not send it.
--- It holds only hashes, and outlasts an unshare.
+-- The next two tables tell an author's machines what not to send. They hold only hashes, which no other
+-- member can read, and they outlast an unshare.
+
+-- The records that one machine has forgotten or excluded, or knows to be about another project.
 CREATE TABLE withheld (
     project bigint REFERENCES projects ON DELETE CASCADE,
     author text DEFAULT author(),
     session text CHECK (session ~ '^[0-9a-f]{16}$'),
-    held boolean NOT NULL DEFAULT false,  -- The whole session, until the author releases it.
-    keys text[] NOT NULL DEFAULT '{}',  -- Single records.
-    PRIMARY KEY (project, author, session)
+    machine text,
+    keys text[] NOT NULL,
+    digest text NOT NULL,  -- Of the keys.
+    PRIMARY KEY (project, author, session, machine)
 );
 CREATE INDEX withheld_by_author ON withheld (author);
+
+-- Sessions that are held back. A hold names no project, since it can be made before any is shared.
+CREATE TABLE holds (
+    author text DEFAULT author(),
+    session text CHECK (session ~ '^[0-9a-f]{16}$'),
+    held boolean NOT NULL DEFAULT true,  -- A release leaves its row, so that a missing row releases nothing.
+    keys text[] NOT NULL,  -- Of its records, which a fork on another machine may have copied.
+    PRIMARY KEY (author, session)
+);
 
 -- An author whose grant was revoked can still see and delete their own sessions, but not write any.
 ALTER TABLE sessions ENABLE ROW LEVEL SECURITY;
@@ -64,7 +76,10 @@ GRANT SELECT, INSERT ON records TO PUBLIC;
 
 ALTER TABLE withheld ENABLE ROW LEVEL SECURITY;
 CREATE POLICY authors_only ON withheld USING (author = author())
-    WITH CHECK (author = author() AND project IN (
-        SELECT unnest(my_projects()) UNION SELECT project FROM shares WHERE author = author()
-    ));
-GRANT SELECT, INSERT, UPDATE ON withheld TO PUBLIC;
+    WITH CHECK (author = author() AND project IN (SELECT project FROM shares WHERE author = author()));
+GRANT SELECT, INSERT, UPDATE, DELETE ON withheld TO PUBLIC;
+
+ALTER TABLE holds ENABLE ROW LEVEL SECURITY;
+CREATE POLICY authors_only ON holds USING (author = author())
+    WITH CHECK (author = author() AND (my_projects() <> '{}' OR EXISTS (SELECT FROM shares)));
+GRANT SELECT, INSERT, UPDATE, DELETE ON holds TO PUBLIC;

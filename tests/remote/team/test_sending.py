@@ -1,0 +1,179 @@
+"""Which turns reach the server, and how one person's machines agree about them."""
+
+import shutil
+
+from tests.making import repository, said
+
+
+def on_server(team, words):
+    everything = team.everything()
+    return " ".join(word for word in words.split() if word in everything)
+
+
+def configure(mate, text):
+    with (mate.data / "config.toml").open("a", encoding="utf-8") as file:
+        file.write(f"\n{text}\n")
+
+
+def copy_transcripts(source, target):
+    shutil.copytree(source.home / ".claude", target.home / ".claude", dirs_exist_ok=True)
+
+
+def settle(*machines):
+    """They must come to rest, and not undo each other's work."""
+    for mate in machines * 2:
+        assert mate.sync().faults == []
+    assert [(each.sent, each.received, each.backlog) for each in map(type(mate).sync, machines)] == [
+        (0, 0, 0)
+    ] * 2
+
+
+def test_a_new_turn_is_appended_and_an_interrupted_exchange_resumes(team):
+    ann = team.join("ann")
+    chats = [ann.chat(name).user(f"Start {name}.") for name in "abc"]
+    first = ann.sync(deadline=0)
+    assert (first.sent, first.backlog) == (1, 2)
+    assert ann.sync().sent == 2
+    rows = "SELECT session, position, xmin::text FROM records"
+    before = set(team.sql(rows))
+    chats[0].assistant("A NUL \0 and an emoji 🙂.")
+    assert (ann.sync().sent, ann.sync().sent) == (1, 0)
+    (ann.remote.state_folder(ann.data) / "sent.json").unlink()
+    assert ann.sync().sent == 0
+    after = set(team.sql(rows))
+    assert before < after
+    assert len(after) == 4
+
+
+def test_turns_that_touch_other_projects_or_kept_notes_stay_here(team):
+    ann = team.join("ann")
+    other = repository(ann.clone.parent / "payroll")
+    inner = repository(ann.clone / "vendor" / "client")
+    (ann.clone / "link").symlink_to(other)
+    (ann.clone / "keys.md").write_text("---\nsensitivity: secret\n---\nText\n", encoding="utf-8")
+    looks = [
+        ("Read", {"file_path": str(other / "pay.py")}, ""),
+        ("Read", {"file_path": str(ann.home / "deleted-long-ago" / "a.py")}, ""),
+        ("Read", {"file_path": str(inner / "a.py")}, ""),
+        ("Read", {"file_path": str(ann.clone / "link" / "a.py")}, ""),
+        ("Read", {"file_path": str(ann.data / "notes" / "a.md")}, ""),
+        ("Bash", {"command": "tail -n 1 keys.md"}, ""),
+        ("Bash", {"command": "cat gone.md"}, "---\nprivate: true\n---\n"),
+        ("Bash", {"command": "cd ../payroll && git log"}, ""),
+        ("Bash", {"command": "grep -r wage .."}, "../payroll/a.py:1:"),
+        ("Bash", {"command": "agentvault search wage --project payroll"}, ""),
+    ]
+    for number, (tool, arguments, output) in enumerate(looks):
+        chat = ann.chat(f"s{number}").user(f"before{number}")
+        chat.tool(tool, arguments, f"{output}leak{number}").assistant(f"It says leak{number}.")
+        chat.user("Back to work.").tool("Bash", {"command": "/usr/bin/make > /tmp/log"}).assistant(
+            f"after{number}"
+        )
+    recall = ann.chat("recall").user("Look it up.")
+    recall.tool("mcp__agentvault__vault_search", {"query": "leakquery"}, "leakreply").assistant("afterrecall")
+    parent = ann.chat("parent")
+    parent.subagent("scout").user("Look around.").tool(
+        "Read", {"file_path": str(other / "a.py")}, "leakscout"
+    )
+    parent.tool("Task", {"prompt": "Look around."}, "The scout saw leakreport.")
+    assert ann.sync().faults == []
+    everything = team.everything()
+    assert [
+        f"leak{n}"
+        for n in [*range(len(looks)), "query", "reply", "scout", "report"]
+        if f"leak{n}" in everything
+    ] == []
+    assert "payroll" not in everything
+    assert "afterrecall" in everything
+    assert all(f"before{n}" in everything and f"after{n}" in everything for n in range(len(looks)))
+
+
+def test_later_patterns_and_exclusions_remove_what_was_sent(team):
+    ann = team.join("ann")
+    ann.chat("one").user("The codename is walrus.").assistant("A heron.")
+    ann.sync()
+    configure(ann, '[redaction]\npatterns = ["walrus"]')
+    ann.sync()
+    assert on_server(team, "walrus heron") == "heron"
+    ann.memory.exclude(source="claude-code")
+    ann.sync()
+    assert on_server(team, "walrus heron") == ""
+    ann.memory.exclude(source="claude-code", remove=True)
+    ann.sync()
+    assert on_server(team, "walrus heron") == "heron"
+
+
+def test_own_sessions_are_copied_to_another_machine_and_teammates_are_not(team):
+    laptop, desktop, bob = (
+        team.join("ann"),
+        team.join("ann", machine="desktop", share=False),
+        team.join("bob"),
+    )
+    chat = laptop.chat("mine").user("The walrus.")
+    laptop.chat("later").user("The egret.")
+    bob.chat("his").user("The heron.")
+    desktop.chat("unshared").user("The pelican.")
+    bob.sync()
+    laptop.sync()
+    assert desktop.sync().received == 2
+    chat.assistant("Its tusks.")
+    settle(laptop, desktop)
+    assert said(desktop.memory, "mine") == ["The walrus.", "Its tusks."]
+    assert len(list((desktop.data / "history" / "sessions").iterdir())) == 3
+
+    desktop.memory.forget(session="mine", yes=True)
+    configure(desktop, '[redaction]\npatterns = ["egret"]')
+    settle(desktop, laptop)
+    assert on_server(team, "walrus tusks egret heron pelican") == "heron"
+
+
+def test_two_machines_with_one_session_and_other_rules_come_to_rest(team):
+    laptop, desktop = team.join("ann"), team.join("ann", machine="desktop")
+    configure(laptop, '[redaction]\npatterns = ["walrus"]')
+    configure(desktop, '[redaction]\npatterns = ["heron"]')
+    laptop.chat("both").user("A walrus, a heron and an egret.")
+    copy_transcripts(laptop, desktop)
+    there = desktop.chat("both", cwd=laptop.clone)
+    there.rows = 10
+    there.assistant("A pelican.")
+    settle(laptop, desktop)
+    assert on_server(team, "walrus heron egret pelican") == "egret pelican"
+
+    desktop.memory.remote.unshare("shop")
+    laptop.chat("new").user("A new egret.")
+    settle(laptop, desktop)
+    assert on_server(team, "egret pelican") == ""
+
+
+def test_a_hold_covers_subagents_forks_copies_and_other_machines(team):
+    laptop, desktop = team.join("ann", share=False), team.join("ann", machine="desktop")
+    chat = laptop.chat("held").user("The walrus.")
+    chat.subagent("scout").user("The heron.")
+    laptop.memory.ingest()
+    laptop.memory.remote.hold("held")
+    desktop.chat("fork").write(chat.fork("fork").user("The egret.").path.read_bytes())
+    desktop.sync()
+    assert on_server(team, "walrus heron egret") == "egret"
+    copy_transcripts(laptop, desktop)
+    settle(desktop, laptop)
+    assert on_server(team, "walrus heron egret") == "egret"
+
+    desktop.memory.remote.hold("held", remove=True)
+    settle(laptop, desktop)
+    assert laptop.memory.remote.hold().held == []
+    assert on_server(team, "walrus heron egret") == "walrus heron egret"
+    laptop.memory.remote.hold("held")
+    assert on_server(team, "walrus heron egret") == "egret"
+
+
+def test_a_damaged_copy_is_reported_and_stops_no_other(team):
+    laptop, desktop = team.join("ann"), team.join("ann", machine="desktop")
+    for name in ("good", "bad", "worse"):
+        laptop.chat(name).user(f"It is {name}.")
+    laptop.sync()
+    team.sql("""UPDATE records SET body = '{"type":"message","key":"../x","role":"user","text":"x"}'
+    WHERE position('It is bad'::bytea IN body) > 0""")
+    team.sql("UPDATE sessions SET header = '[' WHERE title LIKE '%worse%'")
+    outcome = desktop.sync()
+    assert (outcome.received, outcome.backlog, len(outcome.faults)) == (1, 2, 2)
+    assert said(desktop.memory, "good") == ["It is good."]
