@@ -15,6 +15,7 @@ from agentvault.operations.shared.remotes import RemoteStatus, describe, named_r
 from agentvault.operations.shared.team import NamedProject, ProjectName, Server
 from agentvault.postgres.projects import TeamProject, known_projects, save_team_projects
 from agentvault.remote.exchange import exchange_with, holding
+from agentvault.tasks.server.handover import from_server
 from agentvault.workspace.workspace import open_workspace
 
 
@@ -50,6 +51,9 @@ def remote_unshare(
             for each in known_projects(ctx.data, server)
         ]
         save_team_projects(ctx.data, server, projects)
+        for each in chosen:
+            if each.shared:
+                from_server(ctx, server, replace(each, shared=False))
     state = exchange_with(ctx, server)
     is_waiting = any(each.leaving for each in known_projects(ctx.data, server) if each.id in ids)
     names = " and ".join(each.name for each in chosen)

@@ -19,8 +19,10 @@ from agentvault.remote.team.holds import exchange_holds
 from agentvault.remote.team.ledger import Ledger, Settled, read_ledger, save_ledger
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.remote.team.project_list import refresh_projects
+from agentvault.remote.team.search_rows import send_late_vectors
 from agentvault.remote.team.sending import Sender
 from agentvault.remote.team.store import own_sessions, withheld
+from agentvault.tasks.server.handover import to_server
 from agentvault.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -37,6 +39,11 @@ def exchange(ctx: Context, remote: Remote, outcome: Outcome, deadline: float | N
             _exchange_history(workspace, connection, projects, ledger, outcome, deadline)
         finally:
             save_ledger(ctx.data, remote, ledger)
+        shared = [project for project in projects if project.shared and project.granted]
+        for project in shared:
+            to_server(ctx, remote, project)
+        ids = [project.id for project in shared]
+        outcome.backlog += send_late_vectors(workspace.history, connection, remote, ids, deadline)
 
 
 def _exchange_history(
