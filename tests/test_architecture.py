@@ -18,6 +18,7 @@ TESTS = Path(__file__).parent
 
 # Our own stores, then the readers of other programs' databases.
 STORES = ("search/index.py", "search/connection.py", "history/catalogue/", "notes/catalogue/", "tasks/store/")
+STORES += ("remote/folder/state.py",)
 SERVER_STORES = ("postgres/", "remote/team/store/", "tasks/server/")
 FOREIGN_DATABASES = ("adapters/sources/", "adapters/formats/sqlite.py", "importers/")
 SQL = re.compile(

@@ -89,10 +89,10 @@ def merge_history(
                 while upcoming and time.monotonic() < end:
                     header, records = upcoming
                     cleaned = writer.cleaner.records(records, is_stored=header.adapter != SECOND_HAND)
-                    if admitted := exclusions.admit(header, cleaned):
-                        added = _merge(history, writer, *admitted)
+                    if result := merge_batch(history, writer, exclusions, header, cleaned):
+                        kept, added = result
                         merged.counts.add(header, added)
-                        writer.mark_abandoned(header.name, copied_flags.take(header.name, admitted[1], added))
+                        writer.mark_abandoned(header.name, copied_flags.take(header.name, kept, added))
                         writer.index_changes()
                     else:
                         merged.excluded.add(header.name)
@@ -105,6 +105,14 @@ def merge_history(
             for relative in relatives(history, header.source, header.info.id, header.info.parent):
                 writer.hide(session_name(header.source, relative), known)
     return merged
+
+
+def merge_batch(
+    history: History, writer: ArchiveWriter, exclusions: Exclusions, header: Header, records: list[Record]
+) -> tuple[list[Record], list[Record]] | None:
+    """Return the clean records that were let in and those that were new, or None for an excluded session."""
+    admitted = exclusions.admit(header, records)
+    return (admitted[1], _merge(history, writer, *admitted)) if admitted else None
 
 
 def _stored_adapter(history: History, header: Header) -> int:

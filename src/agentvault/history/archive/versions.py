@@ -15,7 +15,7 @@ from agentvault.adapters.records import Call, Message, Record, Result, SessionIn
 from agentvault.core.projects.places import Place
 from agentvault.history.archive.frames import Header, digest
 
-_CUSTOM = "[REDACTED:custom]"
+CUSTOM_MARKER = "[REDACTED:custom]"
 _MARKERS = re.compile(r"((?:\[REDACTED:[a-z0-9-]+\])+)")
 _CUT = re.compile(r"\n\[… \d+ characters left out …\]\n")
 _LONGEST_PASSPHRASE = 80
@@ -51,7 +51,7 @@ def texts_of(record: Record) -> tuple[str, ...]:
     return record.command, "\0".join(record.files), edits.rstrip("\0"), record.arguments
 
 
-def _stands_for(redacted: str, text: str) -> bool:
+def stands_for(redacted: str, text: str) -> bool:
     """Whether `redacted` is `text` with markers in the place of some parts."""
     first, *rest = _MARKERS.split(redacted)
     if not rest or not text.startswith(first):
@@ -74,13 +74,13 @@ def hides_more(record: Record, other: Record) -> bool:
 
 
 def _could_hide(marker: str, part: str) -> bool:
-    if _CUSTOM in marker or "private" in marker:
+    if CUSTOM_MARKER in marker or "private" in marker:
         return True
     return " " not in part or ("password" in marker and len(part) <= _LONGEST_PASSPHRASE)
 
 
 def _either_stands_for(old: str, new: str) -> bool:
-    return _stands_for(old, new) or _stands_for(new, old)
+    return stands_for(old, new) or stands_for(new, old)
 
 
 def _differ_by_redaction(old: str, new: str) -> bool:
@@ -100,7 +100,7 @@ def _differ_by_redaction(old: str, new: str) -> bool:
 
 
 def custom_markers(record: Record) -> int:
-    return sum(text.count(_CUSTOM) for text in texts_of(record))
+    return sum(text.count(CUSTOM_MARKER) for text in texts_of(record))
 
 
 def _in_place_of(old: Record, new: Record) -> Record:
@@ -181,7 +181,7 @@ def comparable_headers(old: Header, new: Header) -> tuple[Header, Header]:
         if old.redacted_until:
             return stored
         for text in offered:
-            if text.count(_CUSTOM) < stored.count(_CUSTOM) and _stands_for(stored, text):
+            if text.count(CUSTOM_MARKER) < stored.count(CUSTOM_MARKER) and stands_for(stored, text):
                 return text
         return stored
 

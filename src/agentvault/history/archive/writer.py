@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from agentvault.adapters.records import Record, SessionInfo
 from agentvault.core.errors import InvalidInput
-from agentvault.history.archive import abandoned, headers, numbering, rekey, rereading, versions
+from agentvault.history.archive import abandoned, headers, numbering, placing, rekey, rereading, versions
 from agentvault.history.archive.broad_patterns import stored_patterns
 from agentvault.history.archive.editor import SessionEditor
 from agentvault.history.archive.fork_titles import without_inherited_title
 from agentvault.history.archive.frames import SECOND_HAND, Header
+from agentvault.history.archive.redacted_copy import RedactedCopy
 from agentvault.history.archive.removal import Remover
 from agentvault.history.archive.unlisted import without_unlisted
 from agentvault.history.catalogue import ownership
@@ -224,6 +225,22 @@ class ArchiveWriter:
             header = numbering.renumbered(header, numbers, [record.key for record in changed])
             self._editor.rewrite(document, header, changed)
 
+    def place(self, name: str, added: Sequence[Record], runs: Sequence[placing.Run]) -> None:
+        """Give the records that `store` has just added the order and numbers of another machine."""
+        history = self._history
+        document = history.document(name)
+        if document is None or not added:
+            return
+        old = self._editor.header(document)
+        if placing.is_in_place(old, history.sessions.record_count(document), added, runs):
+            return
+        stored = list(history.file(name).records())
+        keys = {record.key for record in added}
+        if keys == {record.key for record in stored[-len(keys) :]}:  # `supersede` places its own.
+            header, records = placing.placed(old, stored, keys, runs)
+            if (header, records) != (old, stored):
+                self._editor.rewrite(document, header, records)
+
     def _replace_second_hand(self, document: int, header: Header, records: Sequence[Record]) -> list[Record]:
         """Replace the rough pieces from another program's export where the client's own turns repeat them."""
         added = self.store(header, records)
@@ -258,6 +275,18 @@ class ArchiveWriter:
         header = replace(history.header(document), rules=self.cleaner.rules, redacted_until=time.time())
         history.index.request_purge()
         self._editor.rewrite(document, header, history.shown(old, history.file(old.name).records()))
+
+    def redact_like(self, name: str, copy: RedactedCopy) -> None:
+        """Remove from a session's file what another machine has removed from its own."""
+        history = self._history
+        document = history.document(name)
+        if document is None:
+            return
+        old = self._editor.header(document)
+        header = copy.header(old)
+        if header != old or any(copy.record(record) != record for record in history.file(name).records()):
+            history.index.request_purge()
+            self._editor.transform(document, header, copy.record)
 
     def index_again(self, document: int) -> None:
         """Have the index show a session under today's redaction rules."""

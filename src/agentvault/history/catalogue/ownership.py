@@ -159,6 +159,11 @@ def forgotten_among(history: History, keys: Iterable[str]) -> set[str]:
     return {key for key, row in _rows(history, keys).items() if row.owner == FORGOTTEN}
 
 
+def unknown_among(history: History, keys: set[str]) -> set[str]:
+    """Return those that are neither stored nor forgotten."""
+    return keys - _rows(history, keys).keys()
+
+
 def sessions_with(history: History, keys: Iterable[str]) -> set[int]:
     """Return the sessions that own any of these records."""
     query = f"SELECT DISTINCT document FROM records WHERE key IN {JSON_LIST} AND document != ?"

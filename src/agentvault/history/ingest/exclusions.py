@@ -6,7 +6,7 @@ follows an excluded project into folders that only git's output ties to it.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -125,6 +125,14 @@ class Exclusions:
             return set()
         turns = TurnFilter(header, Progress(), self._ctx.machine, self._paths, subagents_looked)
         return {record.key for record in records if not turns.keeps(record)}
+
+    def kept_turns(self, document: int) -> Iterator[tuple[int, Record]]:
+        """A stored session's numbered records, without those that would now be kept out."""
+        records = self._history.records(document)
+        if not self._rules:
+            return records
+        turns = TurnFilter(self._history.header(document), Progress(), self._ctx.machine, self._paths, 0)
+        return ((position, record) for position, record in records if turns.keeps(record))
 
     def admit(self, header: Header, records: Sequence[Record]) -> tuple[Header, list[Record]] | None:
         """What may be stored of a session's next records. It needs the writer's lock."""

@@ -8,22 +8,20 @@ from agentvault.answers.matches import NOTES
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
 from agentvault.core.plural import plural
-from agentvault.core.projects.identity import forget_places
-from agentvault.core.projects.places import Place
 from agentvault.core.untrusted import one_line
 from agentvault.history.archive.writer import open_writer
 from agentvault.history.catalogue.clues import places_seen_by
 from agentvault.history.catalogue.sessions import Catalogue, Filter
 from agentvault.history.catalogue.submodules import parts_named
 from agentvault.history.ingest import exclusions
-from agentvault.history.obsidian.pages import update_obsidian
 from agentvault.history.refs import ref
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.arrivals import take_in_arrivals
 from agentvault.operations.shared.options import Client, Project, Yes, make_filter
 from agentvault.operations.shared.remotes import RemoteStatus, pass_on
 from agentvault.recall.rules.forgetting import forget_quotes
-from agentvault.workspace.workspace import Workspace, open_workspace
+from agentvault.workspace.forgetting import after_forgetting
+from agentvault.workspace.workspace import open_workspace
 
 _MOST_LISTED = 20
 _ARRIVALS_SECONDS = 30.0
@@ -117,16 +115,5 @@ def forget(
                 advance(1)
             if all and not (session or project or source) and (yes or documents):
                 writer.remover.drop_damaged_copies()
-        _forget_places(workspace, list(places))
-        update_obsidian(history, sweep=True)
+        after_forgetting(workspace, places)
     return Removed(forgotten=len(documents), remotes=pass_on(ctx) if documents else [])
-
-
-def _forget_places(workspace: Workspace, gone: list[Place]) -> None:
-    """A project's folder and remote stay known only while a session, a note or a setting needs them."""
-    history = workspace.history
-    excluded = exclusions.Exclusions(history)
-    kept = list(Catalogue(history, workspace.notes.places()).projects)
-    kept += map(Place, history.config.notes.trusted)
-    kept += [place for place in set(gone) if excluded.covers_place(place)]
-    forget_places(history.ctx, gone, kept)

@@ -1,0 +1,159 @@
+"""Exchanging tombstones, and removing from the folder the records that they name, whoever sent them."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from agentvault.core.projects.places import Place
+from agentvault.history.archive import headers
+from agentvault.history.archive.forgotten import Forgotten, Tombstone
+from agentvault.history.archive.frames import encode
+from agentvault.history.archive.versions import turn_key, whole_of
+from agentvault.history.archive.writer import open_writer
+from agentvault.history.catalogue import ownership
+from agentvault.history.catalogue.clues import places_seen_by
+from agentvault.history.ingest.exclusions import drop_progress
+from agentvault.history.store import History
+from agentvault.remote.folder.backlog import SESSION, TOMBSTONE, tombstone_stamps
+from agentvault.remote.folder.history import pieces
+from agentvault.remote.folder.history.pieces import HeldPiece, Piece, Seen
+from agentvault.remote.folder.log import Log
+from agentvault.remote.outcome import Outcome
+from agentvault.workspace.forgetting import after_forgetting
+from agentvault.workspace.workspace import Workspace
+
+
+class _Forgetter(Struct, frozen=True):
+    """A tombstone's outline: who forgot the session, and how far they had seen it."""
+
+    writer: str
+    seen: Seen
+
+
+def exchange_tombstones(workspace: Workspace, log: Log, outcome: Outcome) -> None:
+    """It has no deadline, since no piece may be taken in or sent before this is done."""
+    history = workspace.history
+    stamps, marks = tombstone_stamps(history.folder), log.marks(TOMBSTONE)
+    for name in marks.keys() - stamps.keys():  # Its file has been lost here.
+        log.untake(TOMBSTONE, name)
+        log.set_mark(TOMBSTONE, name, "")
+    arrived = {held.id: _read(log, held.id) for held in log.waiting(TOMBSTONE)}
+    readable = {id: tombstone for id, tombstone in arrived.items() if tombstone}
+    outcome.backlog += len(arrived) - len(readable)
+    changed = {name for name, _ in stamps.items() - marks.items()} | log.lost(TOMBSTONE)
+    if not (stamps or readable):
+        return
+    if changed or readable:
+        _apply(workspace, readable.values(), outcome)  # It also waits for a `forget` that is under way.
+        stamps = tombstone_stamps(history.folder)
+        changed |= {name for name, _ in stamps.items() - marks.items()}
+        outcome.sent += _send(history, log, changed)
+    to_check = pieces.in_order(log.held(SESSION) if changed or readable else log.waiting(SESSION))
+    if late := _late_tombstones(history, log, to_check):
+        _apply(workspace, late, outcome)
+        _send(history, log, {tombstone.session for tombstone in late})
+    for piece in to_check:
+        _remove_forgotten(history, log, piece)
+    log.take(readable)
+    for name in changed & stamps.keys():
+        log.set_mark(TOMBSTONE, name, stamps[name])
+
+
+def _read(log: Log, id: str) -> Tombstone | None:
+    data = log.read(id)
+    return None if data is None else msgspec.json.decode(data, type=Tombstone)
+
+
+def _apply(workspace: Workspace, tombstones: Iterable[Tombstone], outcome: Outcome) -> None:
+    history = workspace.history
+    places: set[Place] = set()
+    affected: set[int] = set()
+    with open_writer(history) as writer:
+        for tombstone in tombstones:
+            documents = ownership.sessions_with(history, tombstone.keys)
+            affected |= documents
+            places |= {history.header(document).place for document in documents}
+            places |= places_seen_by(history.index, documents)
+            drop_progress(history, tombstone.session)
+            writer.remover.apply_tombstone(tombstone)
+    if affected:
+        outcome.forgotten += len(affected)
+        outcome.received += len(affected)
+        after_forgetting(workspace, places)
+
+
+def _send(history: History, log: Log, names: Iterable[str]) -> int:
+    sent = 0
+    for tombstone in filter(None, map(Forgotten(history.folder).get, sorted(names))):
+        name = tombstone.session
+        held = [each for each in (_read(log, item.id) for item in log.held(TOMBSTONE, name)) if each]
+        keys = {key for each in held for key in each.keys}
+        if held and keys >= set(tombstone.keys) and max(each.until for each in held) >= tombstone.until:
+            continue
+        forgotten = set(tombstone.keys)
+        known = [
+            piece
+            for piece in pieces.pieces_of(log, name)
+            if piece.is_taken and not forgotten.isdisjoint(piece.outline.turns())
+        ]
+        forgetter = _Forgetter(log.writer, {} if history.document(name) else pieces.seen_in(known))
+        log.put(TOMBSTONE, name, encode(tombstone), msgspec.msgpack.encode(forgetter))
+        sent += 1
+    return sent
+
+
+def _was_overtaken(log: Log, piece: HeldPiece) -> bool:
+    """Whether it was sent no later than a piece that was forgotten, of its session or of its parent.
+
+    Only its sender and the forgetter judge that. Others may lack the session that owns turns which it copied.
+    """
+    outline = piece.outline
+    for name in filter(None, (piece.session, outline.parent)):
+        for held in log.held(TOMBSTONE, name):
+            forgetter = msgspec.msgpack.decode(held.outline, type=_Forgetter)
+            is_ours = log.writer in (forgetter.writer, outline.writer)
+            if is_ours and outline.step <= forgetter.seen.get(outline.writer, 0):
+                return True
+    return False
+
+
+def _late_tombstones(history: History, log: Log, to_check: Iterable[HeldPiece]) -> list[Tombstone]:
+    """The user meant the whole session, also the earlier turns whose files had not arrived yet."""
+    tombstones = []
+    for held in to_check:
+        if _was_overtaken(log, held) and (piece := pieces.read_piece(log, held)):
+            owners, own = ownership.owners(history, piece.records), history.document(held.session)
+            records = [record for record in piece.records if owners.get(turn_key(record), own) == own]
+            if records:
+                keys = sorted({key for record in records for key in (record.key, turn_key(record))})
+                until = max(record.time or 0 for record in records)
+                tombstones.append(
+                    Tombstone(session=held.session, keys=keys, adapter=held.outline.adapter, until=until)
+                )
+    return tombstones
+
+
+def _remove_forgotten(history: History, log: Log, held: HeldPiece) -> None:
+    outline, turns = held.outline, set(held.outline.turns())
+    forgotten = ownership.forgotten_among(history, turns)
+    tombstone = Forgotten(history.folder).get(held.session)
+    if tombstone and forgotten == turns:
+        log.drop([held.id])
+    elif forgotten or (tombstone and (outline.title or outline.adapter != tombstone.adapter)):
+        pieces.change_piece(log, held, partial(_without_forgotten, history, tombstone))
+
+
+def _without_forgotten(history: History, tombstone: Tombstone | None, piece: Piece) -> Piece | None:
+    records = tombstone.later_records(piece.header.adapter, piece.records) if tombstone else piece.records
+    keys = {key for record in records for key in (turn_key(record), whole_of(record)) if key}
+    forgotten = ownership.forgotten_among(history, keys)
+    kept = [each for each in records if turn_key(each) not in forgotten and whole_of(each) not in forgotten]
+    if tombstone and not kept:
+        return None
+    numbers = {record.key: number for record, number in zip(piece.records, piece.numbers, strict=True)}
+    header = headers.untitled(piece.header)
+    header = headers.with_only_branches(header, headers.branches_of(kept, header.info))
+    return replace(piece, header=header, records=kept, numbers=[numbers[record.key] for record in kept])

@@ -1,0 +1,57 @@
+"""Redacting the pieces that were sent before a secret was known, or before the user confirmed a pattern."""
+
+from collections.abc import Collection
+from functools import partial
+
+from msgspec.structs import replace
+
+from agentvault.history.archive.redacted_copy import RedactedCopy
+from agentvault.history.archive.versions import turn_key
+from agentvault.remote.folder.history.pieces import (
+    HeldPiece,
+    Outline,
+    Piece,
+    change_piece,
+    pieces_of,
+    read_piece,
+    turn_of,
+)
+from agentvault.remote.folder.log import Log
+
+
+def hides(outline: Outline) -> bool:
+    return bool(outline.hiding or outline.redacted_until)
+
+
+def redacted_copy(piece: Piece, outline: Outline) -> RedactedCopy:
+    hiding = set(outline.hiding)
+    records = [record for record in piece.records if turn_key(record) in hiding]
+    return RedactedCopy(piece.header, records, outline.redacted_until)
+
+
+def hide_in_folder(log: Log, session: str, new: Collection[str]) -> None:
+    """Compare each `new` piece with the others, since either may be the one that shows too much."""
+    new = set(new)
+    for id in [piece.id for piece in pieces_of(log, session) if hides(piece.outline)]:
+        pieces = pieces_of(log, session)
+        source = next((piece for piece in pieces if piece.id == id), None)
+        if source is None:
+            continue  # It was redacted further itself, so the piece that did that stands for it.
+        others = [each for each in pieces if (id in new or each.id in new) and _may_show_more(each, source)]
+        if others and (piece := read_piece(log, source)):
+            change = partial(_hidden, redacted_copy(piece, source.outline))
+            for other in others:
+                change_piece(log, other, change)
+            new |= {each.id for each in pieces_of(log, session)} - {each.id for each in pieces}
+
+
+def _may_show_more(piece: HeldPiece, source: HeldPiece) -> bool:
+    ours, theirs = piece.outline, source.outline
+    if ours.title not in ("", theirs.title) or ours.details != theirs.details:
+        return True
+    hiding = set(theirs.hiding)
+    return any(turn_of(row) in hiding for row in set(ours.each_row()) - set(theirs.each_row()))
+
+
+def _hidden(copy: RedactedCopy, piece: Piece) -> Piece:
+    return replace(piece, header=copy.header(piece.header), records=list(map(copy.record, piece.records)))
