@@ -4,8 +4,8 @@ Each exchange makes the file agree with the server, so what was forgotten, unsha
 It lies in the remote's own folder, which nothing exports.
 """
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -13,11 +13,13 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from agentvault.core.context import Context
+from agentvault.core.errors import Unreachable
 from agentvault.core.files import write_atomically
 from agentvault.core.remotes import Remote, list_remotes
 from agentvault.history.extract.errors import are_alike
 from agentvault.history.refs import Count, ref, team_name
 from agentvault.history.store import History
+from agentvault.postgres.connection import NeedsPassword
 from agentvault.postgres.projects import team_projects
 from agentvault.remote.team.store import findings
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
 _FILE = "errors.json"
 _MOST = 2000
 _MOST_OF_ONE = 500  # Of one teammate in one project.
+# libpq gives no error code for a refused login.
+_LOCKED_OUT = ("not permitted to log in", "does not exist", "permission denied for database", "pg_hba.conf")
 
 _Line = Annotated[str, Meta(max_length=600)]
 
@@ -86,8 +90,15 @@ def refresh_error_digest(history: History, connection: "Connection", remote: Rem
     write_atomically(remote.state_folder(ctx.data) / _FILE, msgspec.json.encode(_Digest(stamp, errors)))
 
 
-def drop_error_digest(ctx: Context, remote: Remote) -> None:
-    (remote.state_folder(ctx.data) / _FILE).unlink(missing_ok=True)
+@contextmanager
+def without_digest_if_locked_out(ctx: Context, remote: Remote) -> Iterator[None]:
+    """A role that may no longer log in has lost every project. A server that is only away changes nothing."""
+    try:
+        yield
+    except Unreachable as error:
+        if isinstance(error, NeedsPassword) or any(words in str(error) for words in _LOCKED_OUT):
+            (remote.state_folder(ctx.data) / _FILE).unlink(missing_ok=True)
+        raise
 
 
 def teammates_precedent(history: History, errors: Mapping[str, str]) -> TeamError | None:

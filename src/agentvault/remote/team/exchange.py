@@ -15,10 +15,12 @@ from agentvault.postgres.projects import TeamProject
 from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.backlog import unagreed
 from agentvault.remote.team.copies import Unreadable
+from agentvault.remote.team.error_digest import refresh_error_digest, without_digest_if_locked_out
 from agentvault.remote.team.holds import exchange_holds
 from agentvault.remote.team.ledger import Ledger, Settled, read_ledger, save_ledger
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.remote.team.project_list import refresh_projects
+from agentvault.remote.team.scope import note_answer
 from agentvault.remote.team.search_rows import send_late_vectors
 from agentvault.remote.team.sending import Sender
 from agentvault.remote.team.store import own_sessions, withheld
@@ -32,10 +34,16 @@ if TYPE_CHECKING:
 def exchange(ctx: Context, remote: Remote, outcome: Outcome, deadline: float | None) -> None:
     ledger = read_ledger(ctx.data, remote)
     save_ledger(ctx.data, remote, ledger)  # The server is about to be told its token.
-    with connect(ctx, remote.address) as connection, open_workspace(ctx) as workspace:
+    with (
+        without_digest_if_locked_out(ctx, remote),
+        connect(ctx, remote.address) as connection,
+        open_workspace(ctx) as workspace,
+    ):
         workspace.index_archive(None if deadline is None else max(deadline - time.monotonic(), 0.1))
         try:
             projects = refresh_projects(workspace.history, connection, remote, ledger)
+            note_answer(ctx.data, remote)
+            refresh_error_digest(workspace.history, connection, remote)
             _exchange_history(workspace, connection, projects, ledger, outcome, deadline)
         finally:
             save_ledger(ctx.data, remote, ledger)
