@@ -78,6 +78,7 @@ from agentvault.operations.remotes.remote_grant import remote_grant
 from agentvault.operations.remotes.remote_hold import remote_hold
 from agentvault.operations.remotes.remote_key import remote_key
 from agentvault.operations.remotes.remote_list import remote_list
+from agentvault.operations.remotes.remote_name import remote_name
 from agentvault.operations.remotes.remote_remove import remote_remove
 from agentvault.operations.remotes.remote_revoke import remote_revoke
 from agentvault.operations.remotes.remote_setup import remote_setup
@@ -191,6 +192,7 @@ class Remotes(_Bound):
     list = _method(remote_list)
     remove = _method(remote_remove)
     key = _method(remote_key)
+    name = _method(remote_name)
     setup = _method(remote_setup)
     grant = _method(remote_grant)
     revoke = _method(remote_revoke)

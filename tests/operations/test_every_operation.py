@@ -71,7 +71,7 @@ NOT_FOR_AGENTS = {
     *("ingest", "sync", "forget", "exclude", "export", "import_", "init", "install", "uninstall"),
     *("embed", "reindex", "daemon_start", "daemon_stop", "trust", "learn"),
     *("project_list", "project_merge", "project_rename", "project_split"),
-    *("remote_add", "remote_list", "remote_remove", "remote_key"),
+    *("remote_add", "remote_list", "remote_remove", "remote_key", "remote_name"),
     *("remote_setup", "remote_grant", "remote_revoke", "remote_share", "remote_unshare", "remote_hold"),
     *("rules_list", "rules_show", "rules_edit", "rules_accept", "rules_veto", "rules_undo", "rules_promote"),
 }

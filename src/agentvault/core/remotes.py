@@ -36,12 +36,12 @@ class Remote(Struct, frozen=True, kw_only=True):
 
 
 def list_remotes(data: Path, kind: Kind | None = None) -> list[Remote]:
-    remotes = [_read(path) for path in sorted((data / REMOTES).glob(f"*/{_FILE}"))]
-    return [remote for remote in remotes if kind in (None, remote.kind)]
+    """One whose record is damaged is left out. `status`, `doctor`, `sync` and the briefing report it."""
+    return [remote for remote in readable_remotes(data)[0] if kind in (None, remote.kind)]
 
 
 def readable_remotes(data: Path) -> tuple[list[Remote], list[str]]:
-    """For a caller that one damaged record must not stop: the remotes, and a message for each such record."""
+    """The remotes, and a message for each record that cannot be read."""
     remotes, damaged = [], []
     for path in sorted((data / REMOTES).glob(f"*/{_FILE}")):
         try:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
 from agentvault.core.passwords import without_passwords
-from agentvault.core.remotes import Remote, readable_remotes
+from agentvault.core.remotes import Remote, list_remotes
 from agentvault.operations.shared.exchanging import exchange
 from agentvault.remote.arrivals import folder_stamp
 from agentvault.remote.exchange import PROBE_SECONDS
@@ -86,7 +86,7 @@ class Exchanges:
 
     def follow_remotes(self) -> None:
         """Start a thread for each remote that has none. It ends when its remote is removed."""
-        for remote in readable_remotes(self._ctx.data)[0]:
+        for remote in list_remotes(self._ctx.data):
             if remote not in self._threads or not self._threads[remote].is_alive():
                 self._threads[remote] = threading.Thread(target=self._follow, args=[remote], daemon=True)
                 self._threads[remote].start()

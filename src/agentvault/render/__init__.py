@@ -101,6 +101,7 @@ _RENDERERS = {
     "remote_add": "remotes.added",
     "remote_list": "remotes.listing",
     "remote_remove": "remotes.removed",
+    "remote_name": "remotes.name",
     "remote_key": "remotes.key",
     "remote_setup": "team.set_up",
     "remote_grant": "team.grants",

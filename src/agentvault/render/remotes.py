@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from agentvault.operations.remotes.remote_add import AddedRemote
     from agentvault.operations.remotes.remote_key import FolderKey
     from agentvault.operations.remotes.remote_list import RemoteList
+    from agentvault.operations.remotes.remote_name import MachineName
     from agentvault.operations.shared.remotes import RemoteStatus
     from agentvault.render.style import Style
 
@@ -83,6 +84,10 @@ def added(result: AddedRemote, style: Style) -> list[str]:
 
 def key(result: FolderKey, style: Style) -> list[str]:
     return [style.line(result.key)]
+
+
+def name(result: MachineName, style: Style) -> list[str]:
+    return [style.line(result.name)]
 
 
 def removed(result: RemoteStatus, style: Style) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput
-from agentvault.core.remotes import readable_remotes
+from agentvault.core.remotes import list_remotes
 from agentvault.notes.earlier_versions import earlier_version, present_or_deleted
 from agentvault.notes.edits import at_revision
 from agentvault.notes.erasures import erase_revisions
@@ -45,7 +45,7 @@ def delete(
 ) -> Deleted:
     """Delete a note. Its bytes are kept, so `restore` can bring it back."""
     if for_good:
-        if readable_remotes(ctx.data)[0]:
+        if list_remotes(ctx.data):
             ctx.reporter.require_own_process()  # No call in the daemon waits for a network.
         return replace(_erase(ctx, path, revision), remotes=tuple(pass_on(ctx)))
     with editing(ctx, "delete", path, revision) as (library, draft, note):

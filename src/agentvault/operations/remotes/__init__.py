@@ -6,6 +6,7 @@ FILES = (
     "remote_list",
     "remote_remove",
     "remote_key",
+    "remote_name",
     "remote_share",
     "remote_unshare",
     "remote_hold",

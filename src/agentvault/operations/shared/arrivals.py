@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from agentvault.core.context import Context
-from agentvault.core.remotes import Remote, readable_remotes
+from agentvault.core.remotes import Remote, list_remotes
 from agentvault.operations.shared.exchanging import exchange
 from agentvault.remote.state import read_state
 
@@ -17,7 +17,7 @@ _STILL_ARRIVING = "Sessions of another machine are still being read, so the late
 
 def take_in_arrivals(ctx: Context, seconds: float | None = None) -> list[str]:
     """Spend up to `seconds` on the folders that hold new files, with a notice if that is not enough."""
-    folders = [remote for remote in readable_remotes(ctx.data)[0] if remote.kind == "folder"]
+    folders = list_remotes(ctx.data, "folder")
     if ctx.vault or not folders:
         return []
     from agentvault.remote.arrivals import folder_stamp

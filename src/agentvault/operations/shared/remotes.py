@@ -47,7 +47,7 @@ def describe(ctx: Context, remote: Remote, state: RemoteState) -> RemoteStatus:
         last_attempt=iso(state.last_attempt) if state.last_attempt else None,
         sent=state.sent,
         received=state.received,
-        backlog=state.backlog,
+        backlog=max(state.backlog, _waiting(ctx, remote)),
         faults=faults,
         failing_since=iso(state.failing_since) if state.failing_since else None,
         conflicts=conflicts,
