@@ -28,6 +28,9 @@ jobs:
         with:
           path: .model_cache
           key: model-${{ runner.os }}
+      - name: Let run.py install PostgreSQL with the runner's conda
+        if: runner.os == 'Linux'
+        run: echo "$CONDA/condabin" >> "$GITHUB_PATH"
       - name: Every check
         if: runner.os == 'Linux'
         run: bash .ci/run

@@ -45,9 +45,7 @@ def remote_share(
     ctx: Context,
     project: ProjectName,
     *,
-    as_name: Annotated[
-        str | None, Doc("Its name on the server, if it is not recognised", flag="--as", metavar="NAME")
-    ] = None,
+    as_: Annotated[str | None, Doc("Its name on the server, if it is not recognised", metavar="NAME")] = None,
     remote: Server = None,
     yes: Yes = False,
 ) -> Sharing:
@@ -69,7 +67,7 @@ def remote_share(
         if named.is_excluded:
             raise InvalidInput(f"{name} is excluded. See `agentvault exclude --help`.")
         with connect(ctx, server.address) as connection:
-            target = _target(workspace, connection, server, named, as_name)
+            target = _target(workspace, connection, server, named, as_)
             readers = access.members(connection, target.id) if target else []
             held = read_holds(ctx.data) | {name for name, is_held in holds(connection).items() if is_held}
         agreed = TeamProject(
@@ -91,7 +89,7 @@ def remote_share(
 
 
 def _target(
-    workspace: Workspace, connection: "Connection", server: Remote, named: NamedProject, as_name: str | None
+    workspace: Workspace, connection: "Connection", server: Remote, named: NamedProject, as_: str | None
 ) -> ServerProject | None:
     """None if the owner shares a project that the server does not have yet."""
     theirs = access.granted_projects(connection)
@@ -101,10 +99,10 @@ def _target(
     if len(own) > 1:
         names = " and ".join(each.name for each in own)
         raise InvalidInput(f"You have merged the server's projects {names}. Unshare one of them first.")
-    target = with_name(theirs, as_name or own[0].name) if as_name or own else named.among(theirs)
+    target = with_name(theirs, as_ or own[0].name) if as_ or own else named.among(theirs)
     role, is_owner = access.who_am_i(connection)
-    if target is None and (as_name or not is_owner):
-        raise NotFound(_not_granted(as_name or named.local.project.name, role, theirs))
+    if target is None and (as_ or not is_owner):
+        raise NotFound(_not_granted(as_ or named.local.project.name, role, theirs))
     for each in shared:
         if target and each in own and each.id != target.id:
             raise InvalidInput(f"That project is shared as {each.name}. Unshare it first.")
