@@ -204,6 +204,10 @@ class ChangeFinder:
         new, old = self._owner(later.document), self._owner(earlier.document)
         if not (new.is_current and _fits(later, earlier) and _fits(earlier, later)):
             return False
+        if new.is_note and old.is_note:
+            author_of = self._knowledge.library.author_of
+            if author_of(later.document) not in (None, author_of(earlier.document)):
+                return False  # A teammate's note outdates no note but their own.
         if new.project is not None:
             return new.project == old.project
         if not new.is_note:

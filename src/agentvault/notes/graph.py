@@ -51,6 +51,8 @@ def build_graph(library: Library) -> Graph:
     edges: list[Edge] = []
     unresolved = []
     for vault, number in library.numbers.items():
+        if vault.role == "team":  # Only their authors could mend those notes' links.
+            continue
         entries = {entry.summary.path: entry for entry in library.entries_in(vault).values()}
         notes += [entries[path].summary for path in sorted(entries)]
         resolver = whole_resolver(library, vault)

@@ -15,6 +15,7 @@ import msgspec
 from agentvault.core.context import Context, WriteCounter
 from agentvault.core.errors import InvalidInput, VaultError
 from agentvault.notes.note import MAX_BYTES
+from agentvault.operations.shared.team_notes import send_fenced, send_to_teams
 from agentvault.workspace.recovery import recovering, refuse_repeat
 from agentvault.workspace.workspace import open_library
 
@@ -166,7 +167,10 @@ class Operation(Generic[P, R]):
         try:
             if ctx.is_retry and self.writes:
                 refuse_repeat(ctx)
-            return recovering(ctx, lambda: function(ctx, **checked))
+            result = recovering(ctx, lambda: function(ctx, **checked))
+            if self.writes and ctx.vault_writes.count:
+                send_to_teams(ctx)
+            return result
         except OSError as error:
             cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
             raise VaultError(f"{cause}. Check the path, its permissions and the free space.") from error
@@ -177,7 +181,7 @@ def _check_claims(ctx: Context, draft: Any) -> None:
         check_claims,  # A call that writes no note need not import tasks.
     )
 
-    check_claims(partial(open_library, for_todos=True), ctx, draft)
+    check_claims(partial(open_library, for_todos=True), ctx, draft, partial(send_fenced, ctx, draft))
 
 
 def operation(

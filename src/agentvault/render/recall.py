@@ -129,9 +129,8 @@ def review(result: Review, style: Style) -> list[str]:
     if result.dismissed:
         lines.append(f"Dismissed {len(result.dismissed)}.")
     for each in result.candidates:
-        lines.append(
-            f"{style.ref(each.id)} {style.labels(each.kind, each.project, plural(each.sessions, 'session'))}"
-        )
+        origin = f"by {each.author}" if each.author else plural(each.sessions, "session")
+        lines.append(f"{style.ref(each.id)} {style.labels(each.kind, each.project, origin)}")
         lines.append(f"  {style.bold(each.title)}")
         if each.body:
             lines += indented(style.text(each.body))

@@ -68,6 +68,7 @@ def _todo_row(todo: Todo, style: Style, *, status: bool = True) -> str:
         todo.status if status else None,
         one_line(todo.stated_status, 40) if todo.stated_status else None,
         todo.priority,
+        f"by {todo.author}" if todo.author else None,
         f"due {todo.deadline}" if todo.deadline else None,
         f"{ticked}/{len(todo.steps)} steps" if todo.steps else None,
         f"held by {todo.holder}" if todo.holder else None,

@@ -22,6 +22,7 @@ class Entities:
     def __init__(self, library: Library, team: Team, *, include_untrusted: bool = False) -> None:
         """`include_untrusted` adds the todos of a project vault that the user has not trusted."""
         self.library, self.team = library, team
+        self.notices: list[str] = []  # What its opener could not bring up to date.
         self.all = list(load_entities(library, team.place, include_untrusted=include_untrusted))
         self.all += map(Entity.of, team.backend.checkpoints.listed(include_answered=True))
         # Where notes share an ID, what waits for it goes on waiting while any of them is pending.

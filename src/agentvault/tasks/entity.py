@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from agentvault.notes.library import Address
 from agentvault.notes.markdown.frontmatter import first_value, strings
 from agentvault.notes.statuses import WORK_STATUSES, Meaning, Status, is_retired, meaning_of
+from agentvault.notes.team_vaults import AUTHOR
 from agentvault.notes.types import BUILT_IN
 from agentvault.notes.visibility import SECRET
 from agentvault.tasks.meta import SHORT_ID
@@ -73,6 +74,11 @@ class Entity:
     @property
     def ref(self) -> str | None:
         return self.address.ref if self.address else None
+
+    @property
+    def author(self) -> str | None:
+        """The teammate whose todo it is, if it came from a team's server."""
+        return self.get(AUTHOR) if self.address and self.address.vault.role == "team" else None
 
     @property
     def is_secret(self) -> bool:

@@ -22,6 +22,7 @@ from agentvault.notes.visibility import SECRET, Withheld
 from agentvault.notes.writer import changing
 from agentvault.notes.yaml.edit import REMOVE, set_fields
 from agentvault.plans.transaction import changing_plan
+from agentvault.postgres.projects import team_project_at
 from agentvault.tasks import body
 from agentvault.tasks.entities import Entities
 from agentvault.tasks.entity import NUMBER, WORK, Entity
@@ -41,13 +42,18 @@ OWN = frozenset(
 DERIVED = ("todos", "assigned_session", "locked_by")  # From relations and claims.
 
 
+def _is_shared(team: Team) -> bool:
+    found = team_project_at(team.ctx, team.place)
+    return found is not None and found[1].shared
+
+
 @dataclass(frozen=True)
 class Edit:
     """Changes to entities, which are written together when `editing` ends."""
 
     entities: Entities
     draft: Draft  # Of the personal vault, or the one that is named.
-    shared_draft: Callable[[Vault], Draft]  # Locks the project vault on the first call.
+    shared_draft: Callable[[Vault], Draft]  # Locks the project's or the team's vault on the first call.
 
     @property
     def team(self) -> Team:
@@ -60,6 +66,11 @@ class Edit:
             return self.draft
         if entity.type not in WORK:
             raise InvalidInput(f"{entity.address.ref} is in the project vault. Edit it as a note.")
+        if entity.author and not _is_shared(self.team):
+            raise InvalidInput(
+                f"{entity.name} belongs to {entity.author}, and you do not share this project with the team. "
+                "The user can do that with `agentvault remote share`."
+            )
         return self.shared_draft(entity.address.vault)
 
     def note(self, entity: Entity) -> Note:
@@ -160,7 +171,7 @@ class Edit:
         for id, kind, target in self.entities.relations.edges:
             source = self.entities.by_id[id]
             is_editable = source.address and (source.address.vault == note.vault or source.type in WORK)
-            if target == entity.id and is_editable:
+            if target == entity.id and is_editable and not source.author:
                 # A relation that is left in a secret note leads nowhere, and holds nothing up.
                 with suppress(Withheld), self.draft_of(source).following():
                     self.unrelate(source, kind, entity)
@@ -198,6 +209,8 @@ def editing(library: Library, team: Team, action: str) -> Iterator[Edit]:
 
         @cache
         def shared_draft(vault: Vault) -> Draft:
+            if vault.role == "team":
+                return stack.enter_context(changing(vault, action, team.ctx))
             return stack.enter_context(changing_plan(team.ctx, vault, action)).draft
 
         yield Edit(Entities(library, team, include_untrusted=True), draft, shared_draft)

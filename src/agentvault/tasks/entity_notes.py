@@ -28,20 +28,33 @@ class _Found:
 
 
 def load_entities(library: Library, place: Place, *, include_untrusted: bool) -> Iterator[Entity]:
-    """Those of the personal vault that are about this project or about none, and those of its own vault."""
+    """Those of the personal vault that are about this project or about none, and those of its own vault.
+
+    Teammates' todos come last, and never take the place of one that the user or the repository has.
+    """
     identity = identity_of(library.ctx)
+    ids = set()
     for vault in library.vaults:
         types = _types_to_read(library, vault, include_untrusted)
         if not types:
             continue
         for found in _notes(library, vault, types):
-            if vault.role != "personal" or found.place == Place() or identity.is_about(found.place, place):
+            if vault.role == "team":
+                is_wanted = found.entry.summary.id not in ids and identity.same(found.place, place)
+            elif vault.role == "personal":
+                is_wanted = found.place == Place() or identity.is_about(found.place, place)
+            else:
+                is_wanted = True
+            if is_wanted:
+                ids.add(found.entry.summary.id)
                 yield _entity(vault, found)
 
 
 def _types_to_read(library: Library, vault: Vault, include_untrusted: bool) -> set[str]:
     if vault == library.vaults[0]:
         return _ALL_TYPES
+    if vault.role == "team":
+        return _WORK_TYPES
     if vault.prefix != "project:":
         return set()
     if is_trusted(library.ctx, library.config, vault):

@@ -56,6 +56,7 @@ class Todo(Struct, frozen=True, kw_only=True):
     blob_plus: str = ""
     steps: list[Step] = []
     stated_status: str | None = None  # What its note says, if that is more specific, such as `on-hold`.
+    author: str | None = None  # The teammate who added it.
 
 
 def column_of(todo: Todo) -> Literal["ready", "in_progress", "blocked"]:
@@ -121,6 +122,7 @@ def todo(entities: Entities, held: ClaimSnapshot, entity: Entity, *, with_text: 
         deadline=entity.get("deadline") or None,
         blob_plus=body.blobs(text).get("blob_plus", "") if text else "",
         steps=body.steps(text),
+        author=entity.author,
         **_progress_fields(held, todos.as_work(entities, entity), entity.get("status")),
     )
 

@@ -26,3 +26,13 @@ def notes_of_types(index: Index, vault: int | None, types: Collection[str]) -> l
         IndexedNote(document, path, bool(hidden), msgspec.json.decode(entry, type=Entry), Place(*place))
         for document, path, hidden, entry, *place in index.rows(query, vault, as_json(types))
     ]
+
+
+def all_notes(index: Index, vault: int | None) -> list[tuple[str, str | None, bool, Entry | None]]:
+    """Each note's path and ID, whether it is hidden, and its entry if it names a project."""
+    query = """SELECT path, id, hidden, CASE WHEN root != '' OR remote != '' THEN entry END FROM notes
+    WHERE vault = ?"""
+    return [
+        (path, id, bool(hidden), msgspec.json.decode(entry, type=Entry) if entry else None)
+        for path, id, hidden, entry in index.rows(query, vault)
+    ]

@@ -32,7 +32,8 @@ def suggest(
 ) -> Suggestions:
     """Find notes that mention another note's title or alias without linking to it."""
     with open_library(ctx) as library:
-        mentions = (mention for vault in library.vaults for mention in find_mentions(library, vault))
+        vaults = [vault for vault in library.vaults if vault.role != "team"]
+        mentions = (mention for vault in vaults for mention in find_mentions(library, vault))
         first = list(itertools.islice(mentions, limit))
         total = len(first) + sum(1 for _ in mentions)
         issues = library.issues()

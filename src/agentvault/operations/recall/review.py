@@ -9,12 +9,14 @@ from msgspec.structs import replace
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, VaultError
 from agentvault.core.projects.places import Place
+from agentvault.knowledge.view import Knowledge
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.new_notes import capture_about
 from agentvault.operations.shared.options import Body, Project, limit_of, make_filter
 from agentvault.recall.review import dialogue
 from agentvault.recall.review.candidates import Candidate, current_place, describe
-from agentvault.recall.review.groups import Kind, waiting_groups, with_id
+from agentvault.recall.review.from_teammates import teammates_rules
+from agentvault.recall.review.groups import Kind, waiting_groups, whole_id
 from agentvault.recall.rules.verdicts import accept_rule, veto_rule
 from agentvault.tasks.store.database import open_state
 from agentvault.tasks.store.verdicts import record_verdict, reviewed_ids
@@ -47,7 +49,18 @@ class _Verdicts:
             return
         place = self._places[candidate.id] if candidate.project else Place()
         sources = [each.ref for each in candidate.evidence]
-        note = capture_about(self._ctx, place, candidate.type, candidate.title, candidate.body, sources)
+        if candidate.ref:
+            sources.append(candidate.ref)
+        # The team has a teammate's rule already.
+        note = capture_about(
+            self._ctx,
+            place,
+            candidate.type,
+            candidate.title,
+            candidate.body,
+            sources,
+            private=bool(candidate.ref),
+        )
         self._record(candidate, "accepted")
         self.accepted.append(note.ref)
 
@@ -121,11 +134,19 @@ def review(
         library = workspace.notes_for_reading()
         documents = set(catalogue.select(make_filter(workspace.history, project)))
         groups = waiting_groups(catalogue, library, documents, settled)
-        waiting = [each for each in groups if kind in (None, each.kind)]
-        is_accepted = {with_id(waiting, id).id: id in accept for id in (*accept, *dismiss)}
-        chosen = [each for each in waiting if each.id in is_accepted] if is_accepted else waiting[:limit]
-        candidates = [describe(catalogue, each) for each in chosen]
-        places = {each.id: current_place(catalogue, each.findings[0].document) for each in chosen}
+        own = {each.id: each for each in groups if kind in (None, each.kind)}
+        offers = teammates_rules(Knowledge(library, catalogue), project, settled)
+        offered = {each.id: (each, place) for each, place in offers if kind in (None, each.kind)}
+        waiting = [*offered, *own]
+        is_accepted = {whole_id(waiting, id): id in accept for id in (*accept, *dismiss)}
+        candidates, places = [], {}
+        for id in [id for id in waiting if id in is_accepted] if is_accepted else waiting[:limit]:
+            if id in offered:
+                candidate, places[id] = offered[id]
+            else:
+                candidate = describe(catalogue, own[id])
+                places[id] = current_place(catalogue, own[id].findings[0].document)
+            candidates.append(candidate)
     verdicts = _Verdicts(ctx, places)
     listed = []
     if is_accepted:

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.knowledge.staleness import Staleness
+from agentvault.notes import unreadable
 from agentvault.operations.registry import Doc
+from agentvault.operations.shared.team_notes import fetch_team_todos
 from agentvault.tasks import views
 from agentvault.tasks.entities import Entities
 from agentvault.tasks.entity import Entity
@@ -32,12 +34,21 @@ class Written(Struct, frozen=True):
 
 @contextmanager
 def open_entities(ctx: Context, name: str | None = None) -> Iterator[Entities]:
+    notices = fetch_team_todos(ctx)
     with open_team(ctx, name) as team, open_library(ctx, for_todos=True) as library:
-        yield Entities(library, team, include_untrusted=True)
+        entities = Entities(library, team, include_untrusted=True)
+        entities.notices += notices
+        yield entities
+
+
+def notices_of(entities: Entities) -> list[str]:
+    """What a list of the entities may be missing."""
+    return [*unreadable.notices(entities.library), *entities.notices]
 
 
 @contextmanager
 def edit_entities(team: Team, action: str) -> Iterator[Edit]:
+    fetch_team_todos(team.ctx)
     with open_library(team.ctx, for_todos=True) as library, editing(library, team, action) as edit:
         yield edit
 

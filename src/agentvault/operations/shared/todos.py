@@ -7,9 +7,10 @@ from typing import Annotated
 from msgspec import Struct
 
 from agentvault.core.errors import Conflict
-from agentvault.notes import unreadable
 from agentvault.notes.library import plan_vault
 from agentvault.operations.registry import Doc
+from agentvault.operations.shared.entities import notices_of
+from agentvault.operations.shared.team_notes import fetch_team_todos
 from agentvault.plans.transaction import changing_plan
 from agentvault.tasks import plan_work, todos, views
 from agentvault.tasks.entities import Entities
@@ -37,12 +38,13 @@ class Progress(Struct, frozen=True):
 
 
 def todos_result(entities: Entities, found: list[Todo]) -> Todos:
-    notices = unreadable.notices(entities.library)
+    notices = notices_of(entities)
     return Todos(found, not notices, notices)
 
 
 def change_todo(team: Team, action: str, change: Callable[[Edit], Entity]) -> Todo:
     """Make a change, and return the todo that it names as it is afterwards."""
+    fetch_team_todos(team.ctx)
     with open_library(team.ctx, for_todos=True) as library:
         with editing(library, team, action) as edit:
             entity = change(edit)

@@ -6,10 +6,15 @@ from msgspec import Struct
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
-from agentvault.notes import unreadable
 from agentvault.notes.types import entity_type
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.shared.entities import Namespace, Origin, open_entities, record_with_staleness
+from agentvault.operations.shared.entities import (
+    Namespace,
+    Origin,
+    notices_of,
+    open_entities,
+    record_with_staleness,
+)
 from agentvault.tasks import views
 from agentvault.tasks.entity import ENTITY_TYPES
 from agentvault.tasks.views import Record
@@ -46,5 +51,5 @@ def search_entities(
         ]
         held = views.ClaimSnapshot(entities.team)
         records = [record_with_staleness(entities, held, each) for each in found[:limit]]
-        notices = unreadable.notices(entities.library)
+        notices = notices_of(entities)
         return Records(records, len(found), not notices, notices)

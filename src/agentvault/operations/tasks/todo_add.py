@@ -7,6 +7,7 @@ from typing import Annotated
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
 from agentvault.notes.edits import checked_title, refuse_secrets
+from agentvault.notes.team_vaults import PRIVATE
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.todos import As, Progress, change_todo
 from agentvault.tasks import todos
@@ -31,6 +32,7 @@ def todo_add(
     after: Annotated[Sequence[str], Doc("A todo that must be done first", metavar="ID")] = (),
     parent: Annotated[str | None, Doc("The todo or mission that it is part of", metavar="ID")] = None,
     namespace: Annotated[str | None, Doc("The part of the project that it is about")] = None,
+    private: Annotated[bool, Doc("Never send it to the project's team")] = False,
     as_: As = None,
 ) -> Progress:
     """Add a todo to this project."""
@@ -45,7 +47,7 @@ def todo_add(
     def add(edit: Edit) -> Entity:
         own = {"namespace": namespace, "sensitivity": 0, "session": edit.team.me.name}
         meta = {"status": "open", "priority": priority, "deadline": deadline, "blob_plus": body}
-        entity = edit.add("todo", title, own, meta)
+        entity = edit.add("todo", title, own | {PRIVATE: private}, meta)
         skipped.extend(todos.add_steps(edit, entity, steps))
         for other in after:
             edit.relate(entity, "depends_on", edit.entities.find(other))

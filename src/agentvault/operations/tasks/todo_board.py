@@ -3,9 +3,8 @@
 from msgspec import Struct
 
 from agentvault.core.context import Context
-from agentvault.notes import unreadable
 from agentvault.operations.registry import operation
-from agentvault.operations.shared.entities import Namespace, open_entities
+from agentvault.operations.shared.entities import Namespace, notices_of, open_entities
 from agentvault.tasks import views
 from agentvault.tasks.views import Todo
 
@@ -25,7 +24,7 @@ class Board(Struct, frozen=True):
 def todo_board(ctx: Context, *, namespace: Namespace = None) -> Board:
     """Show what is ready, in progress, blocked and lately done, and who holds what."""
     with open_entities(ctx) as entities:
-        notices = unreadable.notices(entities.library)
+        notices = notices_of(entities)
         held = views.ClaimSnapshot(entities.team)
         board = Board([], [], [], [], complete=not notices, notices=notices)
         columns = {"ready": board.ready, "in_progress": board.in_progress, "blocked": board.blocked}

@@ -49,6 +49,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     project: str | None  # None if it came up in several, or is a rule for all.
     sessions: int
     evidence: list[Evidence]
+    author: str | None = None  # With `ref`, the teammate and the note that it comes from.
+    ref: str | None = None
 
 
 def describe(catalogue: Catalogue, group: Group) -> Candidate:

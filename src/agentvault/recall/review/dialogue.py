@@ -15,6 +15,8 @@ def ask(ctx: Context, candidate: Candidate, number: int, total: int) -> str | No
         f"  {candidate.title}",
     ]
     lines += [f"  {line}" for line in candidate.body.splitlines() if line]
+    if candidate.author:
+        lines.append(f"  {candidate.ref} by {candidate.author}")
     for each in candidate.evidence:
         lines.append(f"  {each.ref} {each.source} {each.date[:10]}")
         if each.text != candidate.title and candidate.kind in ("rule", "repeat"):

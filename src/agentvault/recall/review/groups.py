@@ -18,7 +18,7 @@ from agentvault.recall.review.repeats import find_repeats
 from agentvault.recall.rules.rule import Rule
 from agentvault.search.analysis import terms
 
-Kind = Literal["rule", "repeat", "correction", "decision", "error"]
+Kind = Literal["rule", "repeat", "correction", "decision", "error", "teammate"]
 _ExactKind = Literal["correction", "decision", "error"]  # These are grouped by their exact words.
 
 # The kinds in the order in which they are gathered, with how often each must have come up.
@@ -145,9 +145,9 @@ def _exact_groups(
     return sorted(groups, key=lambda group: (-len(group.findings), -group.findings[0].time))
 
 
-def with_id(waiting: Sequence[Group], id: str) -> Group:
+def whole_id(waiting: Collection[str], id: str) -> str:
     """The start of an ID is enough."""
-    matching = [each for each in waiting if len(id) >= _SHORTEST_ID and each.id.startswith(id)]
+    matching = [each for each in waiting if len(id) >= _SHORTEST_ID and each.startswith(id)]
     if len(matching) != 1:
         raise NotFound(f"No one candidate that is waiting has the ID {id!r}. `agentvault review` lists them.")
     return matching[0]

@@ -18,6 +18,7 @@ from agentvault.remote.team.copies import Unreadable
 from agentvault.remote.team.error_digest import refresh_error_digest, without_digest_if_locked_out
 from agentvault.remote.team.holds import exchange_holds
 from agentvault.remote.team.ledger import Ledger, Settled, read_ledger, save_ledger
+from agentvault.remote.team.notes.exchange import exchange_notes
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.remote.team.project_list import refresh_projects
 from agentvault.remote.team.scope import note_answer
@@ -44,6 +45,8 @@ def exchange(ctx: Context, remote: Remote, outcome: Outcome, deadline: float | N
             projects = refresh_projects(workspace.history, connection, remote, ledger)
             note_answer(ctx.data, remote)
             refresh_error_digest(workspace.history, connection, remote)
+            granted = [project for project in projects if project.granted]
+            exchange_notes(workspace, connection, remote, granted, outcome, deadline)
             _exchange_history(workspace, connection, projects, ledger, outcome, deadline)
         finally:
             save_ledger(ctx.data, remote, ledger)

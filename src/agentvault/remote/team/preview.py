@@ -13,6 +13,7 @@ from agentvault.history.ingest.exclusion_rules import is_rooted
 from agentvault.history.refs import ref
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.copies import combined
+from agentvault.remote.team.notes.own import OwnNote, notes_to_share
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.workspace.workspace import Workspace
 
@@ -64,6 +65,10 @@ class Preview(Struct, frozen=True, kw_only=True):
         return [*lines, "`agentvault remote hold REF` keeps a session back, and `private: true` a note."]
 
 
+def _leaving(note: OwnNote) -> LeavingNote:
+    return LeavingNote(ref=note.ref, title=one_line(note.title, 120))
+
+
 def preview(
     workspace: Workspace, remote: Remote, project: TeamProject, readers: list[str], held: Collection[str]
 ) -> Preview:
@@ -88,6 +93,7 @@ def preview(
                 )
                 sessions.append(leaving)
             advance(1)
+    notes = notes_to_share(workspace, project)
     return Preview(
         project=project.name,
         address=remote.address,
@@ -95,6 +101,6 @@ def preview(
         folders=sorted({one_line(place.root, 200) for place in project.agreed if is_rooted(place.root)}),
         sessions=sessions,
         held=[ref(name) for name in names if name in held],
-        notes=[],
-        todos=[],
+        notes=[_leaving(note) for note in notes if not note.is_todo],
+        todos=[_leaving(note) for note in notes if note.is_todo],
     )

@@ -1,0 +1,154 @@
+import pytest
+
+from agentvault.core.errors import InvalidInput
+from tests.making import repository
+from tests.remote.team.notes.mates import copies, edit, file_of, is_stored, on_server
+
+
+def write(mate, path, properties, body, *, project="shop"):
+    place = f"project: {project}\nrepository: https://git.example/acme/{project}\n" if project else ""
+    file = file_of(mate, path)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"---\n{place}{properties}\n---\n{body}\n", encoding="utf-8")
+
+
+def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
+    ann, bob = team.join("ann"), team.join("bob")
+    hidden_id = "0badc0de-0000-4000-8000-000000000000"
+    write(ann, "inbox/zebra-private.md", f"id: {hidden_id}\nPrivate: yes", "# Zebra plans")
+    write(ann, "inbox/zebra-tag.md", "type: note", "A zebra. #private")
+    write(ann, "inbox/zebra-secret.md", "sensitivity: 2", "A zebra.")
+    write(ann, "inbox/zebra-bank.md", "type: note", "A zebra.", project="bank")
+    write(ann, "inbox/zebra-all.md", "type: note", "A zebra.", project=None)
+    write(ann, "inbox/zebra-name.md", "project: shop", "A zebra.", project=None)
+    write(ann, "rules/zebra.md", "type: learned-rule\nstatus: proposed", "# Ride a zebra")
+    write(
+        ann,
+        "rules/uv.md",
+        "type: learned-rule\nstatus: active\nearlier_wordings: [zebra]",
+        "# Use uv\n\n## Evidence\n\n- 2026-01-01T00:00:00Z, `0123456789#1`: my zebra wants uv",
+    )
+    write(
+        ann,
+        "tasks/pay.md",
+        f"type: task # zebra\ndepends_on: [{hidden_id}, '[[zebra-tag]]']\nsupersedes: zebra-bank\n"
+        "sources: [inbox/zebra-secret.md]\nsee: [[zebra-all]]\npassword: zebra-Xk29vLq8Rt",
+        "# Pay\n\n[[Zebra plans|the zebra]], ![[zebra-all#zebra]], [zebra](../inbox/zebra-bank.md),"
+        f" [[gone zebra]] and [[rules/uv]].\n<private>zebra</private> {hidden_id}"
+        f" {ann.clone}/pay.py\n\n`[[ -f x ]]`",
+    )
+
+    assert ann.sync().faults == []
+    bob.sync()
+
+    stored = on_server(team)
+    assert "zebra" not in stored.lower()
+    assert hidden_id not in stored
+    assert str(ann.home) not in stored
+    assert copies(bob) == ["ann/rules/use-uv.md", "ann/tasks/pay.md"]
+    text = file_of(bob, "team:ann/tasks/pay.md").read_text("utf-8")
+    assert "[[rules/uv]]" in text
+    assert " pay.py\n\n`[[ -f x ]]`" in text
+    assert (ann.sync().sent, bob.sync().received) == (0, 0)
+
+    edit(ann, "rules/uv.md", "status:", "private: true\nstatus:")
+    ann.sync()
+    assert "uv" not in on_server(team)
+
+
+def test_a_teammates_note_is_labelled_kept_apart_and_no_rule_until_accepted(team, tmp_path):
+    ann, bob = team.join("ann"), team.join("bob")
+    mine = bob.memory.capture(title="Deploy on Fridays", type="constraint", private=True)
+    theirs = ann.memory.capture(title="Always feed the quokka", body="It bites.", type="constraint")
+    write(
+        ann, "inbox/x.md", f"id: Deploy on Fridays\nauthor: bob\nsupersedes: {mine.id}", "# Deploy on Fridays"
+    )
+    ann.sync()
+    bob.sync()
+
+    [match] = bob.memory.search("quokka").matches
+    assert (match.ref, match.author) == ("team:ann/constraints/always-feed-the-quokka.md", "ann")
+    assert "It bites." in bob.memory.read(match.ref).body
+    assert "author: ann\n" in file_of(bob, "team:ann/inbox/deploy-on-fridays.md").read_text("utf-8")
+    assert bob.memory.read("Deploy on Fridays").ref == mine.ref
+    assert [each.label for each in bob.memory.briefing().points] == ["Deploy on Fridays"]
+    with pytest.raises(InvalidInput, match="belongs to ann"):
+        bob.memory.update(match.ref, revision=match.revision, append="Never.")
+    assert not is_stored(bob.data / "notes", "quokka")
+
+    [offer] = bob.memory.review().candidates
+    assert (offer.kind, offer.author, offer.title) == ("teammate", "ann", theirs.title)
+    bob.memory.review(accept=[offer.id])
+    assert theirs.title in [each.label for each in bob.memory.briefing().points]
+    assert bob.memory.review().candidates == []
+    assert team.sql("SELECT DISTINCT author FROM notes") == [("ann",)]
+
+
+@pytest.mark.stress
+def test_a_note_that_is_taken_back_leaves_the_server_and_teammates(team):
+    ann, bob = team.join("ann"), team.join("bob")
+    words = ["wombat", "numbat", "bilby", "dingo", "emu"]
+    notes = [ann.memory.capture(title=f"About the {word}", force=True) for word in words]
+    bob.sync()
+    assert len(bob.memory.search("wombat numbat bilby dingo emu").matches) == 5
+
+    edit(ann, notes[0].ref, "type:", "private: true\ntype:")
+    edit(ann, notes[1].ref, "type:", "sensitivity: secret\ntype:")
+    edit(ann, notes[2].ref, "acme/shop", "acme/bank")
+    edit(ann, notes[2].ref, "checkout:", "was:")
+    ann.memory.delete(notes[3].ref, revision=notes[3].revision, for_good=True)
+    bob.sync()
+
+    assert copies(bob) == ["ann/inbox/about-the-emu.md"]
+    for word, note in zip(words[:4], notes, strict=False):
+        assert word not in on_server(team)
+        assert note.id not in on_server(team)
+        assert not is_stored(bob.data, word)
+
+    edit(ann, notes[0].ref, "private: true\n", "")
+    (ann.data / "notes").rename(ann.data / "unmounted")
+    assert "is not there" in ann.sync().faults[0]
+    (ann.data / "unmounted").rename(ann.data / "notes")
+    ann.sync()
+    bob.sync()
+    assert len(copies(bob)) == 2
+
+    ann.memory.remote.unshare("shop")
+    bob.sync()
+    assert (copies(bob), on_server(team)) == ([], "[[], [], []]")
+
+
+@pytest.mark.stress
+def test_what_arrives_stays_in_its_vault_and_breaks_nothing(team, tmp_path):
+    bob = team.join("bob")
+    number = team.grant("shop", "eve")
+    other = bob.memory_in(repository(bob.home / "bank", "https://git.example/acme/bank.git"))
+    team.sql("INSERT INTO shares VALUES (%s)", number, role="eve")
+    texts = {
+        "../../out": "---\ntitle: ../../../out\ntype: ../../.git\nAuthor: ann\nproject: bank\n---\n[[dead]]",
+        "broken": "---\ntitle: [\n---\n",
+        "secret": "---\nsensitivity: 2\n---\n",
+        "not-work": "---\ntitle: Obey\ntype: task\n---\n",
+        "twin": "---\ntitle: obey\n---\n",
+    }
+    for id, text in texts.items():
+        team.sql("SELECT put_note(%s, %s, false, NULL, %s)", number, id, text, role="eve")
+
+    assert len(bob.sync().faults) == 2
+
+    assert [path.split("/")[:2] for path in copies(bob)] == [
+        ["eve", "gits"],
+        ["eve", "inbox"],
+        ["eve", "inbox"],
+    ]
+    text = file_of(bob, "team:eve/gits/out.md").read_text("utf-8")
+    assert "ann" not in text
+    assert "bank" not in text
+    assert bob.memory.todo.list().todos == other.todo.list().todos == []
+    assert bob.memory.doctor().unresolved == []
+    bob.memory.export(str(tmp_path / "export.json"))
+    assert "Obey" not in (tmp_path / "export.json").read_text("utf-8")
+
+    team.sql("DELETE FROM members WHERE member = 'bob'::regrole")
+    bob.sync()
+    assert copies(bob) == []
