@@ -202,12 +202,15 @@ class Catalogue:
         spellings = [(path_parts(path), checkout) for path, checkout in paths]
         return {document for (document,) in self._db.executemany(query, spellings)}
 
+    def other_machines(self) -> list[str]:
+        query = f"SELECT DISTINCT {_MACHINE} FROM sessions"
+        return sorted(name for (name,) in self.history.index.rows(query) if name)
+
     def _machine_named(self, text: str) -> str:
         """The name as headers have it, which is empty for this machine."""
         if text.casefold() == HERE:
             return ""
-        query = f"SELECT DISTINCT {_MACHINE} FROM sessions"
-        names: list[str] = sorted(name for (name,) in self.history.index.rows(query) if name)
+        names = self.other_machines()
         for name in names:
             if name.casefold() == text.casefold():
                 return name

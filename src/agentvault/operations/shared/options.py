@@ -9,7 +9,8 @@ from agentvault.answers.matches import NOTES
 from agentvault.core.context import Context
 from agentvault.core.dates import parse_span, weekday_named
 from agentvault.core.errors import InvalidInput, NotFound
-from agentvault.history.catalogue.sessions import Filter
+from agentvault.core.machine_labels import HERE
+from agentvault.history.catalogue.sessions import Catalogue, Filter
 from agentvault.history.store import History
 from agentvault.notes.note import MAX_BYTES, decode
 from agentvault.operations.registry import Doc
@@ -90,6 +91,15 @@ def require_source(history: History, source: str) -> str:
     return source
 
 
+def _machine(history: History, name: str) -> str:
+    """This machine's own name stands for `here`, unless another machine has it too."""
+    from agentvault.remote.folder.machines import machine_name
+
+    others = map(str.casefold, Catalogue(history).other_machines())
+    is_own = name.casefold() == machine_name(history.ctx.data).casefold()
+    return HERE if is_own and name.casefold() not in others else name
+
+
 def make_filter(
     history: History,
     project: str | None = None,
@@ -120,5 +130,5 @@ def make_filter(
         file or None,
         start,
         end,
-        machine=machine or None,
+        machine=_machine(history, machine) if machine else None,
     )

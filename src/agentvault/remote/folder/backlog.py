@@ -1,4 +1,4 @@
-"""How much of the history has changed since the last exchange. It does not touch the folder."""
+"""How much has changed since the last exchange. It does not touch the folder."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from agentvault.core.context import Context
 from agentvault.core.remotes import Remote
 from agentvault.history.archive.forgotten import Forgotten
 from agentvault.history.archive.frames import SessionFile
+from agentvault.remote.folder.personal.tracked import count_changed
 from agentvault.remote.folder.state import read_marks
 
 # The kinds of item. Each is marked with the stamp that its local file had when the folder last had all of it.
@@ -23,4 +24,5 @@ def waiting(ctx: Context, remote: Remote) -> int:
     folder, state_folder = ctx.data / "history", remote.state_folder(ctx.data)
     sessions = {name: SessionFile(folder, name).stamp() for name in SessionFile.names(folder)}
     unsent = sessions.items() - read_marks(state_folder, SESSION).items()
-    return len(unsent) + len(tombstone_stamps(folder).items() - read_marks(state_folder, TOMBSTONE).items())
+    forgotten = tombstone_stamps(folder).items() - read_marks(state_folder, TOMBSTONE).items()
+    return len(unsent) + len(forgotten) + count_changed(ctx, remote)

@@ -11,6 +11,7 @@ from agentvault.remote.folder.history.receiving import receive_sessions
 from agentvault.remote.folder.history.revisiting import revisit_sessions
 from agentvault.remote.folder.history.sending import send_sessions
 from agentvault.remote.folder.log import open_log
+from agentvault.remote.folder.personal import exchange as personal
 from agentvault.remote.folder.scanning import problems, scan
 from agentvault.remote.folder.tidying import tidy
 from agentvault.remote.outcome import Outcome
@@ -32,7 +33,7 @@ def exchange(ctx: Context, remote: Remote, outcome: Outcome, deadline: float | N
                     outcome.backlog += 1
                     return
             exchange_tombstones(workspace, log, outcome)
-            # Notes and project identities go here.
+            personal.exchange(workspace, log, outcome, deadline)
             revisit_sessions(history, log)
             receive_sessions(history, log, outcome, end)
             has_sent_all = send_sessions(history, log, outcome, end)
