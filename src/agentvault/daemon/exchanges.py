@@ -44,6 +44,7 @@ class Schedule:
         self._period = period
         self._seen = Stamps()
         self._last = -math.inf
+        self._last_growth = -math.inf  # When new history last went.
         self._wait = 0.0
         self._retry = _FIRST_RETRY_SECONDS
         self._is_away = False
@@ -55,10 +56,13 @@ class Schedule:
         if self._is_away:
             return False
         has_grown = stamps.history != self._seen.history
-        return stamps.edits != self._seen.edits or (has_grown and (hurry or waited >= _HISTORY_SECONDS))
+        may_send = hurry or now - self._last_growth >= _HISTORY_SECONDS
+        return stamps.edits != self._seen.edits or (has_grown and may_send)
 
     def record(self, now: float, stamps: Stamps, state: RemoteState) -> None:
         """`stamps` are from before the exchange, so that what changed during it is not missed."""
+        if self._seen.history not in (None, stamps.history):
+            self._last_growth = now
         self._seen, self._last, self._is_away = stamps, now, state.is_away
         if state.was_cut_short:
             self._wait = 0.0
