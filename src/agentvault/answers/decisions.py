@@ -25,9 +25,11 @@ def find_decisions(
 ) -> list[Decision]:
     spoken = teammates_decisions(team, wanted, query) if team else []
     found = []
-    if team.includes_me and not team.is_only_on_server:
-        found = _from_notes(workspace, knowledge, wanted, query)
-        if not workspace.ctx.vault:
+    if not team.is_only_on_server:
+        found = [
+            each for each in _from_notes(workspace, knowledge, wanted, query) if team.admits(each.author)
+        ]
+        if team.includes_me and not workspace.ctx.vault:
             spoken = own_decisions(knowledge.catalogue, wanted, query) + spoken
     found += _with_status_of_notes(knowledge, in_order(spoken))
     return sorted(found, key=lambda each: (each.weak, bool(each.superseded_by) or is_retired(each.status)))
@@ -42,6 +44,7 @@ def _from_note(knowledge: Knowledge, document: int, entry: Entry) -> Decision:
         project=knowledge.project_of(document),
         source=NOTES,
         session=None,
+        author=knowledge.library.author_of(document),
         status=entry.status,
         superseded_by=knowledge.superseded_by(document),
     )

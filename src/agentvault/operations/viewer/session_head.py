@@ -8,6 +8,7 @@ from agentvault.history.refs import Numbers
 from agentvault.history.summary import Origin, Session, describe, origin
 from agentvault.operations.registry import operation
 from agentvault.operations.shared.viewer_options import Text
+from agentvault.remote.team.reading import open_session
 from agentvault.workspace.workspace import open_workspace
 
 
@@ -21,9 +22,9 @@ class SessionHead(Struct, frozen=True):
 def session_head(ctx: Context, session: Text) -> SessionHead:
     """What a session's page shows above its turns."""
     with open_workspace(ctx) as workspace:
-        catalogue = workspace.sessions()
-        document = catalogue.locate(session).document
-        subagents = subagents_of(workspace.index, document)
+        catalogue, at = open_session(workspace.sessions(), workspace.freshness, session)
+        document = at.document
+        subagents = subagents_of(catalogue.history.index, document)
         return SessionHead(
             describe(catalogue, document),
             [origin(catalogue, each) for each in subagents],

@@ -18,6 +18,7 @@ CREATE TABLE findings (
     FOREIGN KEY (project, author, session) REFERENCES sessions ON DELETE CASCADE
 );
 CREATE INDEX findings_by_key ON findings (project, kind, key, time);
+CREATE INDEX errors_by_author ON findings (project, author, time) WHERE kind = 'error';
 CREATE INDEX sessions_by_parent ON sessions (project, author, parent) WHERE parent != '';
 
 ALTER TABLE findings ENABLE ROW LEVEL SECURITY;

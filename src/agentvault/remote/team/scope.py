@@ -104,6 +104,12 @@ class TeamScope:
 
         return is_wanted
 
+    def admits(self, author: str | None) -> bool:
+        """Whether something by this teammate passes, or by the user if that is None. Call `ask` first."""
+        if author is None or not self.author:
+            return self.includes_me
+        return not self.includes_me and author.casefold() == self.author.casefold()
+
     def name_of(self, project: TeamProject) -> str:
         """A project is shown under its local name, if it has one."""
         if project.place:

@@ -20,7 +20,7 @@ _IN_SCOPE = "project = ANY (%(projects)s) AND author = ANY (%(authors)s)"
 # Each teammate has a share, so that one cannot crowd the others out.
 _ERRORS = """FROM shares AS s, LATERAL (
     SELECT session, digest, time, data FROM findings AS f
-    WHERE f.project = s.project AND kind = 'error' AND key = 0 AND f.author = s.author
+    WHERE f.project = s.project AND kind = 'error' AND f.author = s.author
     ORDER BY time DESC, digest LIMIT %(each)s
 ) AS f WHERE s.project = ANY (%(projects)s) AND s.author != author()"""
 
