@@ -115,22 +115,14 @@ def _text(text: str, *, is_error: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
 
-def _join(connection: Connection) -> str | None:
+def _join(connection: Connection, offline: bool = False) -> str | None:
     """Register the agent with the project's tasks, and return a notice for it if there is one."""
     try:
         return (
-            join(connection.ctx) if "tasks" in chosen_toolsets(connection.ctx, connection.toolsets) else None
+            join(connection.ctx, offline=offline) if "tasks" in chosen_toolsets(connection.ctx, connection.toolsets) else None
         )
     except (VaultError, OSError) as error:  # Search must work even so.
         return printable(str(error))
-
-
-async def _keep_alive(ctx: Context) -> None:
-    own_thread = anyio.CapacityLimiter(1)
-    while True:
-        await anyio.sleep(_KEEP_ALIVE_SECONDS)
-        with suppress(VaultError, OSError):  # The agent's next call says what is wrong.
-            await anyio.to_thread.run_sync(keep_alive, ctx, abandon_on_cancel=True, limiter=own_thread)
 
 
 class _Handlers:
@@ -143,6 +135,7 @@ class _Handlers:
         # An agent's parallel calls would only find each other holding the write lock.
         self._one_at_a_time = anyio.Lock()
         self._last_renewal = time.monotonic()
+        self._has_called = False  # Since a team's server last heard of the agent.
         self._subscribers = InMemorySubscriptionBus()
         self._subscriptions = ListenHandler(self._subscribers)
         self._announced_tools: set[str] | None = None
@@ -195,11 +188,23 @@ class _Handlers:
         finally:
             watcher.cancel()
 
+    async def keep_alive(self) -> None:
+        """Renew the agent's claims on a team's server in the background, so that no call waits for that."""
+        own_thread = anyio.CapacityLimiter(1)
+        while True:
+            await anyio.sleep(_KEEP_ALIVE_SECONDS)
+            is_active, self._has_called = self._has_called, False
+            with suppress(VaultError, OSError):  # The agent's next call says what is wrong.
+                await anyio.to_thread.run_sync(
+                    keep_alive, self._connection.ctx, is_active, abandon_on_cancel=True, limiter=own_thread
+                )
+
     async def _renew_claims(self) -> None:
         """Any call shows that the agent is still at work."""
+        self._has_called = True
         if time.monotonic() - self._last_renewal > _RENEWAL_SECONDS:
             self._last_renewal = time.monotonic()
-            await anyio.to_thread.run_sync(_join, self._connection)
+            await anyio.to_thread.run_sync(partial(_join, self._connection, offline=True))
 
     async def _announce_new_tools(self, request: ServerRequestContext[Any], before_call: set[str]) -> None:
         """The SDK delivers whichever of the two notifications the connection's protocol has."""
@@ -232,7 +237,8 @@ async def serve_lines(connection: Connection, calls: CallPool, lines: Any = None
     if notice := await anyio.to_thread.run_sync(_join, connection):
         notices.append(notice)
     drain = Drain()
-    server = _make_server(_Handlers(connection, calls, drain.input_ended), notices)
+    handlers = _Handlers(connection, calls, drain.input_ended)
+    server = _make_server(handlers, notices)
     options = server.create_initialization_options(
         NotificationOptions(tools_changed=True), channel.CAPABILITY if connection.channel else None
     )
@@ -240,7 +246,7 @@ async def serve_lines(connection: Connection, calls: CallPool, lines: Any = None
         tasks.start_soon(drain.pass_requests, incoming)
         tasks.start_soon(drain.pass_answers, outgoing)
         async with anyio.create_task_group() as pushing:
-            pushing.start_soon(_keep_alive, connection.ctx)
+            pushing.start_soon(handlers.keep_alive)
             requests = drain.incoming
             if connection.channel:
                 requests = channel.with_channel(connection.ctx, requests, drain.outgoing, pushing)

@@ -146,8 +146,8 @@ class Sharing(Protocol):
     def carry(self, item: str) -> None:
         """Move the claim on work that has become shared to the server."""
 
-    def keep_alive(self, agent: Agent) -> None:
-        """Say that an agent still runs. Unlike a heartbeat, this does not count as activity."""
+    def keep_alive(self, agent: Agent, *, is_active: bool) -> None:
+        """Say that an agent still runs. Only if it `is_active` do its leases start anew."""
 
 
 class Backend(Protocol):

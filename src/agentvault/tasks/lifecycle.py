@@ -11,6 +11,7 @@ from agentvault.core.errors import Conflict, InvalidInput, VaultError
 from agentvault.notes.note import Note
 from agentvault.notes.statuses import WORK_STATUSES, Meaning, Status, is_finished, meaning_of
 from agentvault.notes.vaults import Vault
+from agentvault.postgres.projects import team_project_at
 from agentvault.tasks import claims
 from agentvault.tasks.backend import Sharing
 from agentvault.tasks.meta import SHORT_ID
@@ -141,6 +142,8 @@ def _start(team: Team, work: Work, note: Note, lease: float | None) -> None:
     refuse_if_waiting(work, work.blockers)
     store = team.backend.claims if sharing else team.backend.local.claims
     claims.take(team, store, work.key, work.name, lease)
+    if not team.backend.sharing and note.vault.role == "project" and team_project_at(team.ctx, team.place):
+        team.ctx.reporter.warn("The team will not see this claim until you run `agentvault remote share`.")
 
 
 def _binding_missions(team: Team, work: Work) -> dict[str, str]:

@@ -36,6 +36,10 @@ class Team:
         return self.backend.sharing.fault if self.backend.sharing else None
 
     @property
+    def notices(self) -> list[str]:
+        return [f"Claims and checkpoints are as last seen. {self.fault}"] if self.fault else []
+
+    @property
     def holder(self) -> Holder:
         """The caller as the holder of claims. A name counts in any terminal."""
         terminal = self.backend.terminal if self.is_anonymous else None

@@ -41,6 +41,7 @@ def plan_next(
             if step.path in wanted:
                 todo = views.plan_todo(plan, held, step)
                 columns[views.column_of(todo)].append(work_line(plan, step, todo))
+    notices += team.notices
     ready = columns["ready"]
     empty = [line_of(plan, each) for each in phases if not plan.steps(each) and each.state != "finished"]
     return NextSteps(

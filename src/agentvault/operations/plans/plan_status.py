@@ -41,6 +41,7 @@ def plan_status(ctx: Context) -> PlanStatus:
             item.path: work_line(plan, item, views.plan_todo(plan, held, item))
             for item in (*plan.of(STEP), *bugs)
         }
+    notices += team.notices
     phases = []
     for phase in plan.of(PHASE):
         steps = [lines[step.path] for step in plan.steps(phase)]

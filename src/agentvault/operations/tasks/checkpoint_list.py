@@ -24,4 +24,6 @@ def checkpoint_list(
     """List what this project's workers have asked or reported, oldest first."""
     with open_team(ctx) as team:
         found = team.backend.checkpoints.listed(include_answered=include_answered)
+        for notice in team.notices:
+            ctx.reporter.warn(notice)
         return Checkpoints([each for each in found if each.sensitivity != SECRET])

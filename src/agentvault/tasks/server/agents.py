@@ -48,7 +48,7 @@ class ServerAgents:
 
     def add(self, agent: Agent) -> Agent:
         agent = self._local.add(agent)
-        self._beat(agent, is_active=True)
+        self.beat(agent, is_active=True)
         return agent
 
     def remove_departed(self, except_connection: str) -> None:
@@ -56,19 +56,16 @@ class ServerAgents:
 
     def heartbeat(self, agent: Agent) -> None:
         self._local.heartbeat(agent)
-        self._beat(agent, is_active=True)
-
-    def keep_alive(self, agent: Agent) -> None:
-        self._beat(agent, is_active=False)
+        self.beat(agent, is_active=True)
 
     def change(self, agent: Agent, role: str, name: str) -> None:
         if name != agent.name:
             query = "SELECT rename_holder(%(project)s, %(machine)s, %(pid)s, %(old)s, %(new)s)"
             self._link.write(query, pid=processes.pid_of(agent.instance), old=agent.name, new=name)
         self._local.change(agent, role, name)
-        self._beat(Agent(agent.connection, name, role, agent.instance), is_active=True)
+        self.beat(Agent(agent.connection, name, role, agent.instance), is_active=True)
 
-    def _beat(self, agent: Agent, *, is_active: bool) -> None:
+    def beat(self, agent: Agent, *, is_active: bool) -> None:
         pid = processes.pid_of(agent.instance)
         granted = self._link.rows_if_reachable(
             _HEARTBEAT,

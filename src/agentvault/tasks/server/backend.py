@@ -57,8 +57,8 @@ class ServerBackend:
     def carry(self, item: str) -> None:
         self.claims.carry(item)
 
-    def keep_alive(self, agent: Agent) -> None:
-        self.agents.keep_alive(agent)
+    def keep_alive(self, agent: Agent, *, is_active: bool) -> None:
+        self.agents.beat(agent, is_active=is_active)
         self.remember_all()
 
     def remember_all(self) -> None:
