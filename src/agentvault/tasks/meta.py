@@ -55,6 +55,10 @@ def merged(old: object, patch: Mapping[str, Any]) -> dict[str, Any]:
     return new
 
 
+def require_shallow(meta: object) -> None:
+    list(_leaves(meta))
+
+
 def _leaves(value: object, key: str = "", depth: int = 0) -> Iterator[tuple[str, object]]:
     if depth > _MAX_DEPTH:
         raise InvalidInput(f"`meta` is nested more than {_MAX_DEPTH} deep. Flatten it.")

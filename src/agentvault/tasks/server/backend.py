@@ -32,6 +32,7 @@ class ServerBackend:
 
     def flush(self) -> None:
         self.local.flush()
+        self.checkpoints.listed()  # If the project is unshared while the server is away, this copy is kept.
 
     @property
     def fault(self) -> VaultError | None:

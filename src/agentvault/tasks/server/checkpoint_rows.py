@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from agentvault.tasks.meta import text_of
+from agentvault.core.errors import InvalidInput
+from agentvault.tasks.meta import require_shallow, text_of
 from agentvault.tasks.records import Checkpoint, iso_time
 from agentvault.tasks.server.link import labelled
 
@@ -88,6 +89,9 @@ def encode_answer(checkpoint: Checkpoint, added: frozenset[str]) -> str:
 
 def _decode(text: str, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(text, type=kind)
-    except (msgspec.DecodeError, RecursionError):
+        value = msgspec.json.decode(text, type=dict[str, Any])
+        for part in value.values():
+            require_shallow(part)
+        return msgspec.convert(value, kind)
+    except (msgspec.DecodeError, RecursionError, InvalidInput):
         return kind()
