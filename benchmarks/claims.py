@@ -20,13 +20,14 @@ from benchmarks.tables import number, table
 _CLAIMANTS = 16
 _ROUNDS = 200
 _RESTART_EVERY = 10
-_STEPS = 4
+_STEPS = 3
+_TODOS = 2
 _PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Round:
-    winners: list[str]  # The roles that were told that they hold the step.
+    winners: list[str]  # The roles that were told that they hold the work.
     holders: list[str]  # The roles whose live claim the server has.
     retries: int
     seconds: float
@@ -40,11 +41,11 @@ def _claimant(orders: Connection, env: dict[str, str], clone: Path) -> None:
     todo.ready()
     orders.send(None)
     while order := orders.recv():
-        action, step = order
+        action, item = order
         retries, deadline = 0, time.monotonic() + _PATIENCE_SECONDS
         while True:
             try:
-                getattr(todo, action)(step)
+                getattr(todo, action)(item)
                 orders.send((True, retries))
                 break
             except Conflict:
@@ -63,6 +64,8 @@ def contend(team: Any, claimants: int, rounds: int, restart_every: int) -> list[
 
     mates = [team.join(f"dev{each}") for each in range(claimants)]
     with_plan(*mates, steps=_STEPS)
+    work = [f"STEP-01-{each + 1:02}" for each in range(_STEPS)]
+    work += [mates[each].memory.todo.add(f"Todo {each}").todo.id for each in range(_TODOS)]
     spawning, chance = multiprocessing.get_context("spawn"), random.Random(1)
     results: list[Round] = []
     with ExitStack() as stack:
@@ -77,9 +80,9 @@ def contend(team: Any, claimants: int, rounds: int, restart_every: int) -> list[
         for pipe in pipes.values():
             pipe.recv()
         for count in range(1, rounds + 1):
-            step, started = f"STEP-01-{count % _STEPS + 1:02}", time.monotonic()
+            item, started = chance.choice(work), time.monotonic()
             for role in chance.sample(list(pipes), claimants):
-                pipes[role].send(("claim", step))
+                pipes[role].send(("claim", item))
             is_restarted = count % restart_every == 0
             if is_restarted:  # At some point of the round, by turns as a shutdown and as a crash.
                 time.sleep(chance.random() * statistics.median(each.seconds for each in results))
@@ -92,7 +95,7 @@ def contend(team: Any, claimants: int, rounds: int, restart_every: int) -> list[
             retries = sum(each for _, each in replies.values())
             results.append(Round(winners, holders, retries, seconds, is_restarted))
             for role in winners:
-                pipes[role].send(("release", step))
+                pipes[role].send(("release", item))
                 pipes[role].recv()
     return results
 
@@ -119,5 +122,8 @@ def claims(limit: int | None) -> str:
     rows = [(name, f"{value:,}") for name, value in figures.items()]
     rows.append(("A round without a restart, median (ms)", number(statistics.median(calm))))
     return table(
-        "Claims", f"{_CLAIMANTS} claimants run `todo claim` on one step at once.", ("", "Result"), rows
+        "Claims",
+        f"{_CLAIMANTS} claimants run `todo claim` on one step or todo at once.",
+        ("", "Result"),
+        rows,
     )

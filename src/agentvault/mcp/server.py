@@ -119,7 +119,9 @@ def _join(connection: Connection, offline: bool = False) -> str | None:
     """Register the agent with the project's tasks, and return a notice for it if there is one."""
     try:
         return (
-            join(connection.ctx, offline=offline) if "tasks" in chosen_toolsets(connection.ctx, connection.toolsets) else None
+            join(connection.ctx, offline=offline)
+            if "tasks" in chosen_toolsets(connection.ctx, connection.toolsets)
+            else None
         )
     except (VaultError, OSError) as error:  # Search must work even so.
         return printable(str(error))

@@ -3,13 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from msgspec import structs
 
 from agentvault.core.errors import Conflict, Unreachable
 from agentvault.operations.recall.briefing import briefing
 from agentvault.operations.shared.connection import keep_alive
-from agentvault.postgres.projects import save_team_projects, team_projects
-from agentvault.tasks.server import handover
 from tests.tasks.shared import advance, agent, pull
 
 STEP, OTHER = "STEP-01-01", "STEP-01-02"
@@ -25,13 +22,6 @@ def ready(mate):
 
 def append(mate, ref, text):
     mate.memory.update(ref, revision=mate.memory.read(ref).revision, append=text)
-
-
-def set_shared(mate, shared):
-    [project] = team_projects(mate.data, mate.remote)
-    project = structs.replace(project, shared=shared)
-    save_team_projects(mate.data, mate.remote, [project])
-    return project
 
 
 def test_one_name_under_two_roles_is_two_holders_and_finished_work_waits_for_the_pull(team, ann, bob, plan):
@@ -80,6 +70,26 @@ def test_a_silent_agent_loses_its_lease_but_a_thinking_one_and_a_shell_do_not(te
     assert holders(bob) == {}
 
 
+def test_a_late_write_to_a_teammates_todo_reaches_neither_the_server_nor_the_file(team, ann, bob):
+    todo = ann.memory.todo.add("Migrate", steps=["dump", "load"]).todo
+    late, successor = agent(bob, "worker"), agent(ann, "worker")
+    late.move(todo.id, "in_progress")
+    late("step_done", todo_id=todo.id, step="dump")
+    advance(team, 61)
+    with pytest.raises(Conflict, match="has lapsed"):
+        late("step_done", todo_id=todo.id, step="load")
+    assert [step.done for step in successor.move(todo.id, "in_progress").steps] == [True, False]
+    assert successor("step_done", todo_id=todo.id, step="load").todo.status == "done"
+    with pytest.raises(Conflict, match="is done"):
+        bob.memory.todo.claim(todo.id)
+
+    file = ann.data / "notes" / todo.ref
+    reopened = file.read_text("utf-8").replace("status: done", "status: open")
+    file.write_text(reopened, "utf-8")
+    ann.sync()
+    assert late.move(todo.id, "in_progress").holder == "worker"
+
+
 def test_without_the_server_only_what_is_shared_is_refused(wire, ann, bob, plan):
     worker = agent(ann, "worker")
     ref = worker.move(STEP, "in_progress").ref
@@ -109,6 +119,7 @@ def test_without_the_server_only_what_is_shared_is_refused(wire, ann, bob, plan)
     assert wire.attempts == attempts
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("arrives", [True, False])
 def test_a_commit_that_got_no_reply_is_looked_up(wire, ann, bob, plan, arrives):
     wire.break_next_commit(arrives=arrives)
@@ -120,6 +131,7 @@ def test_a_commit_that_got_no_reply_is_looked_up(wire, ann, bob, plan, arrives):
     assert holders(bob) == ({STEP: "person (ann)"} if arrives else {})
 
 
+@pytest.mark.stress
 def test_a_claim_that_could_not_be_confirmed_is_undone_later(wire, ann, bob, plan, monkeypatch):
     monkeypatch.setattr("agentvault.tasks.server.link._RESOLVE_SECONDS", 0.1)
     wire.break_next_commit(arrives=True, for_good=True)
@@ -129,10 +141,11 @@ def test_a_claim_that_could_not_be_confirmed_is_undone_later(wire, ann, bob, pla
     assert ready(ann) == ready(bob) == [STEP, OTHER]
 
 
+@pytest.mark.stress
 def test_claims_and_questions_survive_sharing_and_unsharing(team, ann, bob, plan):
     ann.memory.plan.create("step", "Part 3", phase_number="1")
     pull(bob, ann)
-    set_shared(ann, False)
+    ann.memory.remote.unshare("shop")
     worker = agent(ann, "worker")
     for step in (STEP, OTHER):
         worker.move(step, "in_progress")
@@ -142,15 +155,14 @@ def test_claims_and_questions_survive_sharing_and_unsharing(team, ann, bob, plan
     first, second = worker.ask("First?"), worker.ask("Second?")
     bob.memory.todo.claim(OTHER)
 
-    handover.to_server(ann.ctx, ann.remote, set_shared(ann, True))
-    assert (holders(bob), ready(bob)) == ({STEP: "worker (ann)", OTHER: "person"}, [])
+    ann.memory.remote.share("shop", yes=True)
+    assert (holders(bob), ready(bob)) == ({STEP: "worker (ann)", todo: "worker (ann)", OTHER: "person"}, [])
     assert team.sql("SELECT item FROM claims WHERE item NOT LIKE '%@plan'") == [(todo,)]
     with pytest.raises(Conflict, match=r"held by person \(bob\)"):
         worker.move(OTHER, "done")
     bob.memory.checkpoint.answer(first, "Yes")
 
-    handover.from_server(ann.ctx, ann.remote, set_shared(ann, False))
-    team.sql("DELETE FROM shares WHERE author = 'ann'", role="ann")
+    ann.memory.remote.unshare("shop")
     assert (holders(bob), bob.memory.checkpoint.list().checkpoints) == ({OTHER: "person"}, [])
     assert holders(ann).items() >= {STEP: "worker", todo: "worker"}.items()
     assert [each.id for each in ann.memory.checkpoint.list().checkpoints] == [second]

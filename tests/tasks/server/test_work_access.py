@@ -120,7 +120,12 @@ def test_what_a_teammate_writes_by_hand_is_shown_under_their_name(team, ann, wor
         bob.execute(insert, [question.id, forged])
         bob.execute("INSERT INTO events (project, checkpoint, is_answer) VALUES (1, %s, true)", [question.id])
         bob.execute("INSERT INTO deliveries SELECT 1, id, 'bob', 'x', NULL, false FROM events")
-        for number, text in enumerate(('{"label": "Deep", "meta": {"a": ' + "[" * 500 + "]" * 500 + "}}", '{"meta": {"answer": "Yes", "answered_by": "ann"}}')):
+        for number, text in enumerate(
+            (
+                '{"label": "Deep", "meta": {"a": ' + "[" * 500 + "]" * 500 + "}}",
+                '{"meta": {"answer": "Yes", "answered_by": "ann"}}',
+            )
+        ):
             bob.execute(
                 "INSERT INTO checkpoints (project, id, source, blocking, created, updated, question)"
                 " VALUES (1, %s, 'worker', true, now(), now(), %s)",
