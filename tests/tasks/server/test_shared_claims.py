@@ -84,7 +84,7 @@ def test_a_late_write_to_a_teammates_todo_reaches_neither_the_server_nor_the_fil
         bob.memory.todo.claim(todo.id)
 
     file = ann.data / "notes" / todo.ref
-    reopened = file.read_text("utf-8").replace("status: done", "status: open")
+    reopened = file.read_text("utf-8").replace("status: done", "status: open").replace("[x]", "[ ]")
     file.write_text(reopened, "utf-8")
     ann.sync()
     assert late.move(todo.id, "in_progress").holder == "worker"
