@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-from msgspec.structs import replace
-
 from agentvault.core.context import Context
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.arrivals import take_in_arrivals
@@ -41,5 +39,4 @@ def handoff(
         else:
             client = make_filter(workspace.history, source=source).source
             catalogue, document = session_to_continue(own, freshness, client, author)
-        handed = build_handoff(catalogue, document, max_tokens, freshness.notices)
-        return replace(handed, complete=freshness.complete)
+        return build_handoff(catalogue, document, max_tokens, freshness)

@@ -24,6 +24,7 @@ from agentvault.recall.handoff.progress import Progress
 from agentvault.recall.handoff.request_sections import answer_lines, request_sections
 from agentvault.recall.handoff.sessions import follow_ups, later_sessions
 from agentvault.recall.handoff.work_sections import work_sections
+from agentvault.workspace.freshness import Freshness
 
 _FRAME_BYTES = 330  # The wrapper, the first line and the last.
 _TEAMMATE_BYTES = 150  # The line that says whose session it is, and the longer refs.
@@ -84,10 +85,10 @@ class Handoff(Struct, frozen=True, kw_only=True):
     left_out: dict[str, int]
     notices: list[str]
     author: str | None = None  # A teammate's role. Then "user" means that teammate, throughout.
-    complete: bool = True
+    complete: bool
 
 
-def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices: list[str]) -> Handoff:
+def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, freshness: Freshness) -> Handoff:
     history = catalogue.history
     info = history.header(document).info
     cwd = info.cwd
@@ -138,7 +139,8 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, notices:
         unfinished=not progress.work.closing or bool(left),
         speakers={name: speaker for name, speaker in speakers.items() if fitted[name]},
         left_out=left_out,
-        notices=notices,
+        notices=freshness.notices,
+        complete=freshness.complete,
         author=label.author,
         **fitted,
     )

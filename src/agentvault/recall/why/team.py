@@ -57,8 +57,8 @@ def _candidates(server: Server, target: Target) -> list[SessionKey]:
     editors = Counter(line for edit in edits for line in edit.lines)
     scores: defaultdict[SessionKey, float] = defaultdict(float)
     for edit in edits:
-        for line in edit.lines:
-            scores[edit.session] += weights[line] / editors[line]
+        for shared in edit.lines:
+            scores[edit.session] += weights[shared] / editors[shared]
     others = [edit for edit in edits if edit.session not in scores]
     others.sort(key=lambda edit: edit.path not in paths)
     for edit in others[:_LATEST_EDITORS]:
