@@ -84,6 +84,7 @@ def _attempt(ctx: Context, remote: Remote, deadline: float | None, tidy: Tidy | 
         backlog=outcome.backlog,
         faults=list(dict.fromkeys(map(without_passwords, outcome.faults)))[:_MOST_FAULTS],
         conflicts=outcome.conflicts,
+        conflict_times=before.recent_conflicts() | dict.fromkeys(outcome.conflicts, now),
         is_away=isinstance(stopped_by, Unreachable),
         failing_since=(before.failing_since or now) if outcome.faults else None,
         was_cut_short=was_cut_short,

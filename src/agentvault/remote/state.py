@@ -1,5 +1,6 @@
 """How the exchanges with a remote have gone. Reading this touches neither its folder nor its server."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,8 @@ from agentvault.core.files import write_atomically
 from agentvault.core.remotes import Remote
 
 _FILE = "last_exchange.json"
+_CONFLICT_SECONDS = 3 * 86_400
+_MOST_CONFLICTS = 50
 _LASTING_SECONDS = 3600  # A file that has only partly arrived is whole by then.
 _LASTING_AWAY_SECONDS = 86_400
 
@@ -21,10 +24,15 @@ class RemoteState(Struct, frozen=True, kw_only=True):
     backlog: int = 0
     faults: list[str] = []
     conflicts: list[str] = []
+    conflict_times: dict[str, float] = {}  # Also of earlier attempts, since the daemon has nobody to tell.
     is_away: bool = False  # It could not be reached, which may pass without anybody's help.
     failing_since: float | None = None
     was_cut_short: bool = False  # Its time ran out before the work did.
     seen: str | None = None  # The folder's stamp when the last attempt that ran to its end began.
+
+    def recent_conflicts(self) -> dict[str, float]:
+        latest = list(self.conflict_times.items())[-_MOST_CONFLICTS:]
+        return {text: when for text, when in latest if time.time() - when < _CONFLICT_SECONDS}
 
     @property
     def has_lasting_fault(self) -> bool:

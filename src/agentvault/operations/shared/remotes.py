@@ -5,6 +5,7 @@ import time
 from typing import Annotated
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from agentvault.core.context import Context
 from agentvault.core.dates import iso
@@ -31,7 +32,7 @@ class RemoteStatus(Struct, frozen=True, kw_only=True):
     backlog: int
     faults: list[str]
     failing_since: str | None
-    conflicts: list[str]  # New in the last attempt. `doctor` lists the copies that are still there.
+    conflicts: list[str]  # Those of this exchange, or in a listing those of the past three days.
 
 
 def describe(ctx: Context, remote: Remote, state: RemoteState) -> RemoteStatus:
@@ -73,7 +74,12 @@ def usable_remotes(ctx: Context) -> list[Remote]:
 
 
 def describe_all(ctx: Context) -> list[RemoteStatus]:
-    return [describe(ctx, remote, read_state(ctx.data, remote)) for remote in usable_remotes(ctx)]
+    statuses = []
+    for remote in usable_remotes(ctx):
+        state = read_state(ctx.data, remote)
+        newest_first = list(reversed(state.recent_conflicts()))
+        statuses.append(describe(ctx, remote, replace(state, conflicts=newest_first)))
+    return statuses
 
 
 def pass_on(ctx: Context) -> list[RemoteStatus]:
