@@ -47,13 +47,10 @@ class RedactedCopy:
     def header(self, ours: Header) -> Header:
         info, place = self._header.info, self._header.place
         details = [info.cwd, info.main_folder, info.remote, *info.branches]
-        title = self._text(ours.info.title, [info.title])
-        if title and self._redacted_until and info.title:
-            title = info.title  # An earlier title may hold the same secret.
         hidden = with_texts(ours.info, lambda text: self._text(text, _same_first(text, details)))
         return replace(
             ours,
-            info=replace(hidden, title=title),
+            info=replace(hidden, title=self._text(ours.info.title, [info.title])),
             place=replace(
                 ours.place,
                 root=self._text(ours.place.root, [place.root]),

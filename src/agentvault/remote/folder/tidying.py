@@ -37,10 +37,11 @@ def tidy(log: Log, *, has_sent_all: bool) -> None:
 def _is_all_elsewhere(log: Log, pack: KnownPack) -> bool:
     """Another machine may have done the work, and only its deletion is late."""
     items = log.items_of(pack.name)
+    others = {
+        each.name for each in log.known.values() if each.status == "present" and pack.name in each.replaces
+    }
     return items is not None and all(
-        log.state.status(id) == "dropped"
-        or any(pack.name in log.known[other].replaces for other in log.state.packs_with(id))
-        for id in items
+        log.state.status(id) == "dropped" or others.intersection(log.state.packs_with(id)) for id in items
     )
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from agentvault.history.archive.headers import untitled
 from agentvault.history.archive.redacted_copy import RedactedCopy
 from agentvault.history.archive.versions import turn_key
 from agentvault.remote.folder.history.pieces import (
@@ -39,9 +40,11 @@ def hide_in_folder(log: Log, session: str, new: Collection[str]) -> None:
             continue  # It was redacted further itself, so the piece that did that stands for it.
         others = [each for each in pieces if (id in new or each.id in new) and _may_show_more(each, source)]
         if others and (piece := read_piece(log, source)):
-            change = partial(_hidden, redacted_copy(piece, source.outline))
+            copy = redacted_copy(piece, source.outline)
             for other in others:
-                change_piece(log, other, change)
+                # An earlier title may hold the same secret in other words.
+                is_retitled = bool(source.outline.title) and other.outline.step < source.outline.step
+                change_piece(log, other, partial(_hidden, copy, is_retitled))
             new |= {each.id for each in pieces_of(log, session)} - {each.id for each in pieces}
 
 
@@ -53,5 +56,6 @@ def _may_show_more(piece: HeldPiece, source: HeldPiece) -> bool:
     return any(turn_of(row) in hiding for row in set(ours.each_row()) - set(theirs.each_row()))
 
 
-def _hidden(copy: RedactedCopy, piece: Piece) -> Piece:
-    return replace(piece, header=copy.header(piece.header), records=list(map(copy.record, piece.records)))
+def _hidden(copy: RedactedCopy, is_retitled: bool, piece: Piece) -> Piece:
+    header = untitled(piece.header) if is_retitled else piece.header
+    return replace(piece, header=copy.header(header), records=list(map(copy.record, piece.records)))

@@ -174,7 +174,7 @@ class _Receiver:
         is_clean = all(piece.header.rules == writer.cleaner.rules for _, piece in batch.pieces)
         if not is_clean:
             records = writer.cleaner.records(records, is_stored=True)
-        if stamp and any(record.logged for record in records):
+        if any(record.logged for record in records):
             _, wanted = logged.missing(header, [record for record in records if record.logged])
             keys = {record.key for record in wanted}
             records = [record for record in records if not record.logged or record.key in keys]

@@ -43,6 +43,7 @@ def send_sessions(history: History, log: Log, outcome: Outcome, deadline: float)
     exclusions = Exclusions(history, importing=True)
     step = int(log.mark(*_STEP) or 0) + 1
     note_step(log, step)
+    log.flush()  # No kill may lead to one step being used twice.
     with history.ctx.reporter.progress("Sending history", len(changed)) as advance:
         while changed:
             name = changed.pop()
@@ -81,6 +82,8 @@ class _Sender:
         self._history = history
         self._log = log
         self._header = header
+        # What the others would take out of a forgotten session's pieces is not sent, or it would be forever.
+        self._tombstone = Forgotten(history.folder).get(header.name)
         self._held = pieces.pieces_of(log, header.name)
         self._taken = [piece for piece in self._held if piece.is_taken]
         # A newer adapter's reading is sent whole, since the others need all of it to correct theirs.
@@ -104,7 +107,7 @@ class _Sender:
         log, header = self._log, self._header_to_send()
         sent: list[str] = []
         is_hiding = bool(self._outline.redacted_until)
-        has_news = is_hiding or header.info.title or self._has_new_details()
+        has_news = not self._tombstone and (is_hiding or header.info.title or self._has_new_details())
         for part, (piece, is_last) in enumerate(self._pieces(header, records)):
             if piece.records or sent or has_news:
                 hiding = [turn_key(each) for each in piece.records if self._may_hide(each)]
@@ -126,7 +129,9 @@ class _Sender:
 
     def _header_to_send(self) -> Header:
         header, titled = self._header, pieces.last_titled(self._taken)
-        if titled and not self._outline.redacted_until:
+        if self._tombstone:
+            header = headers.untitled(header)
+        elif titled and not self._outline.redacted_until:
             # Repeating a title would undo another machine's change of it.
             is_known = titled.outline.title == pieces.title_digest(header)
             if is_known or CUSTOM_MARKER in header.info.title:
@@ -157,6 +162,8 @@ class _Sender:
         abandoned = pieces.flags_in(self._taken)
         piece, size, unfollowed = Piece(header, [], [], {}), 0, ""
         for position, record in records:
+            if self._tombstone and not self._tombstone.later_records(header.adapter, [record]):
+                continue
             row, turn = pieces.row_of(record), turn_key(record)
             self._rows.add(row)
             if unfollowed and turn in self._turns:
