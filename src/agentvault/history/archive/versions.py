@@ -70,7 +70,7 @@ def stands_for(redacted: str, text: str) -> bool:
 def hides_more(record: Record, other: Record) -> bool:
     """Whether it is the other version of a turn with more of its text hidden."""
     texts, others = texts_of(record), texts_of(other)
-    return texts != others and all(map(_stands_for, texts, others))
+    return texts != others and all(map(stands_for, texts, others))
 
 
 def _could_hide(marker: str, part: str) -> bool:
