@@ -19,6 +19,7 @@ from benchmarks import (
     rules,
     scale,
     settled,
+    sync,
     vaults,
 )
 from benchmarks.faults import faults
@@ -38,6 +39,7 @@ _ON_DATA = {
     "settled": settled.settled,
     "rules": rules.rules,
     "scale": scale.scale,
+    "sync": sync.sync,
 }
 _GENERATED = {
     "handoffs": handoffs.handoffs,
@@ -68,6 +70,7 @@ _NEEDS = {
     "faults": (),
     "fuzz": (),
     "scale": _REAL_HOME,
+    "sync": ("real-home.tar.xz",),
 }
 
 
@@ -106,8 +109,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
             parser.error(f"there is no benchmark {name!r}; use any of {', '.join(_NEEDS)}")
         if missing := [file for file in _NEEDS[name] if not (options.data / file).is_file()]:
             parser.error(f"{name} needs {' and '.join(missing)} in {options.data}")
-    if {"ingest", "daemon", "hooks", "scale"} & set(options.names) and os.name == "nt":
-        parser.error("ingest, daemon, hooks and scale need Linux or macOS; name the other benchmarks")
+    if {"ingest", "daemon", "hooks", "scale", "sync"} & set(options.names) and os.name == "nt":
+        parser.error("ingest, daemon, hooks, scale and sync need Linux or macOS; name the other benchmarks")
     if (options.peer or options.mempalace) and "ingest" not in options.names:
         parser.error("--peer and --mempalace apply to the ingest benchmark only")
     try:

@@ -16,7 +16,7 @@ from benchmarks.scratch import COMMAND, data_folder, megabytes, scratch_home
 from benchmarks.stopwatch import measure
 from benchmarks.tables import number, table
 
-_RUNS, _EXCHANGES, _TURNS = 3, 20, 100
+_RUNS, _EXCHANGES, _TURNS = 3, 20, 50
 _MB = 1e6
 
 
@@ -100,4 +100,6 @@ def sync(data: Path, limit: int | None) -> str:
         full = _steady(home, folder, turns)
     rows = [[name, "", number(value)] for name, value in first.items()]
     rows += [[name, number(empty[name]), number(value)] for name, value in full.items()]
-    return table("A shared folder", "The folder is on the local disk.", ["", "No history", "`real-home`"], rows)
+    return table(
+        "A shared folder", "The folder is on the local disk.", ["", "No history", "`real-home`"], rows
+    )
