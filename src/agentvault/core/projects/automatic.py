@@ -33,6 +33,7 @@ class Identity:
     ) -> None:
         """`elsewhere` has other machines' checkouts, which are found by ID and remote, never by folder."""
         self.elsewhere = {known.id: machine for machine, known in elsewhere}
+        checkouts = [known for known in checkouts if known.id not in self.elsewhere]
         own_roots = {sighting.root for known in checkouts for sighting in known.sightings}
         checkouts = [*(known for _, known in elsewhere), *checkouts]
         self.evidence = evidence or Evidence()

@@ -91,10 +91,9 @@ def known_checkout(ctx: Context, checkout: Checkout) -> KnownCheckout | None:
 
 def record_first_commits(ctx: Context) -> None:
     """Ask git once for each checkout's first commit, by which another machine's clone is recognised."""
-    identity = identity_of(ctx)
     found = {}
-    for known in identity.checkouts.values():
-        if known.first_commit is None and known.id not in identity.elsewhere:
+    for known in read_checkouts(ctx.data).checkouts:
+        if known.first_commit is None:
             checkout = Checkout.at(Path(known.last.root))
             if checkout and checkout.fingerprint() == (known.inode, known.created):
                 # An empty repository is asked again by `known_checkout`, once it has a commit.

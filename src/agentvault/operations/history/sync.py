@@ -39,7 +39,7 @@ def sync(ctx: Context, *, source: Client = None) -> Synced:
         result = read_followed(workspace, adapters)
     for message in damaged:
         ctx.reporter.warn(message)
-    exchanged = [describe(ctx, remote, exchange(ctx, remote)) for remote in remotes]
+    exchanged = [describe(ctx, remote, exchange(ctx, remote), is_fresh=True) for remote in remotes]
     if learns:
         _learn(ctx)
     has_faults = bool(damaged) or any(each.faults for each in exchanged)

@@ -35,8 +35,8 @@ class RemoteStatus(Struct, frozen=True, kw_only=True):
     conflicts: list[str]  # Those of this exchange, or in a listing those of the past three days.
 
 
-def describe(ctx: Context, remote: Remote, state: RemoteState) -> RemoteStatus:
-    """The backlog includes what has been added here since the last attempt."""
+def describe(ctx: Context, remote: Remote, state: RemoteState, *, is_fresh: bool = False) -> RemoteStatus:
+    """The backlog includes what has been added here since the last attempt, unless that has just ended."""
     faults, conflicts = state.faults, state.conflicts
     if ctx.caller.role != "person":  # Either may name a secret note.
         faults, conflicts = [_FAULT_FOR_AGENTS] if faults else [], []
@@ -48,7 +48,7 @@ def describe(ctx: Context, remote: Remote, state: RemoteState) -> RemoteStatus:
         last_attempt=iso(state.last_attempt) if state.last_attempt else None,
         sent=state.sent,
         received=state.received,
-        backlog=max(state.backlog, _waiting(ctx, remote)),
+        backlog=state.backlog if is_fresh and not faults else max(state.backlog, _waiting(ctx, remote)),
         faults=faults,
         failing_since=iso(state.failing_since) if state.failing_since else None,
         conflicts=conflicts,

@@ -34,10 +34,15 @@ def update_other_machines(data: Path, lists: Mapping[str, MachineCheckouts]) -> 
 
 
 def checkouts_elsewhere(data: Path, own: Iterable[KnownCheckout]) -> list[tuple[str, KnownCheckout]]:
-    """Each with its machine. Where a copied data folder has the same ID as we do, our entry counts."""
+    """Each with its machine. After a copy or an import two machines have one ID.
+
+    It then belongs to the one that has asked git about it, and so has it on its disk, or else to this one.
+    """
     machines = sorted(read_other_machines(data).items())
     listed = [(machine, known) for machine, each in machines for known in each.checkouts]
-    by_id = {pair[1].id: pair for pair in sorted(listed, key=lambda pair: len(pair[1].sightings))}
+    listed.sort(key=lambda pair: (bool(pair[1].first_commit), len(pair[1].sightings)))
+    by_id = {pair[1].id: pair for pair in listed}
     for known in own:
-        by_id.pop(known.id, None)
+        if known.id in by_id and (known.first_commit is not None or not by_id[known.id][1].first_commit):
+            del by_id[known.id]
     return list(by_id.values())

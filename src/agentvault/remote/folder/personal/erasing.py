@@ -44,10 +44,12 @@ def new_erasures(replica: Replica) -> list[Erasure]:
 def find_erased(replica: Replica) -> None:
     """Give each file that has been erased here a version that says so."""
     for erasure in new_erasures(replica):
-        replica.log.set_mark(_SEEN, erasure.id, _SHARED)
         named = {
             key: each for key, each in replica.tracked.items() if each.file and erasure.had_path(each.file)
         }
+        if any(_is_ahead_of_file(replica, each.file, erasure) for each in named.values()):
+            continue
+        replica.log.set_mark(_SEEN, erasure.id, _SHARED)
         ids = {each.version.note_id for each in named.values()} - {""}
         for key, tracked in list(replica.tracked.items()):
             if key in named and tracked.is_rule and replica.is_excluded(tracked.place):
@@ -60,6 +62,14 @@ def find_erased(replica: Replica) -> None:
             elif _was_moved_by_hand(replica, tracked, erasure, ids):
                 _erase(replica, key, erasure, for_good=True)
                 _erase_revisions(replica, tracked.file)
+
+
+def _is_ahead_of_file(replica: Replica, path: str, erasure: Erasure) -> bool:
+    """Another program that carries this vault may bring an erasure before the change to the note."""
+    data = replica.files.read(path)
+    if data is None or not erasure.had_revision(path, revision_of(data)):
+        return False
+    return replica.files.place(path).stat().st_mtime < erasure.time
 
 
 def _was_moved_by_hand(replica: Replica, tracked: Tracked, erasure: Erasure, ids: set[str]) -> bool:
@@ -76,14 +86,7 @@ def _erased_at_its_path(replica: Replica, key: str, tracked: Tracked, erasure: E
         _erase(replica, key, erasure, for_good=True)
         return
     note = as_note(replica.vault, path, data)
-    if (
-        erasure.had_revision(path, revision_of(data))
-        and replica.files.place(path).stat().st_mtime < erasure.time
-    ):
-        # Another program carries this vault too, and has brought the erasure before the deletion.
-        replica.files.place(path).unlink()
-        _erase(replica, key, erasure, for_good=True)
-    elif note and is_rule(note) and version.note_id in ("", short_hash(note.field("id"))):
+    if note and is_rule(note) and version.note_id in ("", short_hash(note.field("id"))):
         _erase(replica, key, erasure, for_good=False)
     elif not tracked.is_present or erasure.had_revision(path, version.revision):
         _erase(replica, key, erasure, for_good=True)

@@ -50,14 +50,18 @@ def receive(replica: Replica) -> None:
     waiting: dict[str, list[Held]] = defaultdict(list)
     for held in replica.log.waiting(KIND):
         waiting[held.name].append(held)
+    if not waiting:
+        return
     left = len(waiting)
-    for batch in _batches(replica, waiting):
-        with changing(replica.vault, "", replica.ctx):
-            erasing.find_erased(replica)
-            for arrival in batch:
-                left -= _take_all(replica, arrival)
-            erasing.erase_relatives(replica)
-        replica.save()
+    with replica.ctx.reporter.progress("Receiving notes", left) as advance:
+        for batch in _batches(replica, waiting):
+            with changing(replica.vault, "", replica.ctx):
+                erasing.find_erased(replica)
+                for arrival in batch:
+                    left -= _take_all(replica, arrival)
+                erasing.erase_relatives(replica)
+            replica.save()
+            advance(len(batch))
     replica.outcome.backlog += left
 
 

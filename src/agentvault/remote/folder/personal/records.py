@@ -30,7 +30,7 @@ def receive_checkouts(workspace: Workspace, log: Log) -> None:
     known = other_machines.read_other_machines(data)
     if log.held(_CHECKOUTS) and not (data / other_machines.FILE).exists():
         log.untake(_CHECKOUTS)
-    arrived = {}
+    arrived: dict[str, MachineCheckouts] = {}
     taken = []
     for held in log.waiting(_CHECKOUTS):
         if (item := log.read(held.id)) is None:

@@ -11,9 +11,10 @@ from agentvault.notes.vaults import Stamp
 from agentvault.notes.writer import changing
 from agentvault.remote.folder.personal import erasing
 from agentvault.remote.folder.personal.replica import Replica
-from agentvault.remote.folder.personal.vault_files import as_note
+from agentvault.remote.folder.personal.vault_files import MAX_FILE_BYTES, as_note
 from agentvault.remote.folder.personal.versions import KIND, NOTHING, File, follows, height, key_of
 
+_TOO_LARGE = "too large"
 _MANY = 20
 _NEARLY_ALL = 0.8
 
@@ -29,10 +30,12 @@ def scan(replica: Replica) -> bool:
         return False
     present = {each.file: each for each in replica.tracked.values() if each.is_present}
     changed = [path for path, stamp in stamps.items() if path not in present or present[path].stamp != stamp]
+    changed = [path for path in changed if not _is_too_large(replica, path, stamps[path])]
     gone = [path for path in present if path not in stamps and replica.files.is_gone(path)]
     if not (changed or gone or erasing.new_erasures(replica)):
         return True
-    with changing(replica.vault, "", replica.ctx):
+    progress = replica.ctx.reporter.progress("Reading notes", len(changed))
+    with changing(replica.vault, "", replica.ctx), progress as advance:
         erasing.find_erased(replica)
         for number, path in enumerate(sorted(changed)):
             # What was found in a vault that has been put back must not pass for an edit next time.
@@ -44,8 +47,20 @@ def scan(replica: Replica) -> bool:
                 _observe(replica, path, stamps)
             except (InvalidInput, OSError) as error:
                 replica.fail(path, "sent", error)
+            advance(1)
         _settle_gone(replica, gone, len(present))
         erasing.erase_relatives(replica)
+    return True
+
+
+def _is_too_large(replica: Replica, path: str, stamp: Stamp) -> bool:
+    """The user is told once. It is no fault, since a vault may hold such a file for good."""
+    if stamp[0] <= MAX_FILE_BYTES:
+        return False
+    if not replica.log.mark(_TOO_LARGE, key_of(path)):
+        replica.log.set_mark(_TOO_LARGE, key_of(path), "told")
+        limit = MAX_FILE_BYTES // 1_000_000
+        replica.outcome.conflicts.append(f"{path} is larger than {limit} MB, so it stays on this machine.")
     return True
 
 

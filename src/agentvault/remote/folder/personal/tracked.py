@@ -9,12 +9,12 @@ from agentvault.core.projects.places import Place
 from agentvault.core.remotes import Remote
 from agentvault.notes.note import revision_of
 from agentvault.notes.vaults import Stamp, personal_vault
-from agentvault.remote.folder.personal.vault_files import VaultFiles
+from agentvault.remote.folder.personal.vault_files import MAX_FILE_BYTES, VaultFiles
 from agentvault.remote.folder.personal.versions import KIND, NOTHING, Version
 from agentvault.remote.folder.state import read_marks
 
 
-class Tracked(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Tracked(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     version: Version = NOTHING
     file: str = ""  # The path as this disk spells it. It outlasts a deletion, but not an erasure.
     stamp: Stamp | None = None
@@ -43,7 +43,7 @@ def count_changed(ctx: Context, remote: Remote) -> int:
         return revision_of(files.read(path) or b"") != present[path].version.revision
 
     try:
-        stamps = files.stamps()
+        stamps = {path: stamp for path, stamp in files.stamps().items() if stamp[0] <= MAX_FILE_BYTES}
         return len(present.keys() - stamps.keys()) + sum(has_changed(*each) for each in stamps.items())
     except (InvalidInput, OSError):
         return 0  # The exchange reports it as a fault.

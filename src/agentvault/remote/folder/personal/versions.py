@@ -59,7 +59,7 @@ class Outline(Struct, frozen=True, array_like=True):
     erasures: list[str]
 
 
-class Version(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Version(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     format: int
     clock: Clock
     revision: str | None = None  # The SHA-256 of the file. A deletion has none.
