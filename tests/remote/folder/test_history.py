@@ -18,6 +18,10 @@ def sync(*laptops):
         assert laptop.sync().faults == []
 
 
+def is_anywhere(word, box, key, *laptops):
+    return word.encode() in decrypted(box, key) or any(laptop.has(word) for laptop in laptops)
+
+
 def test_a_session_arrives_labelled_unreadably_and_without_an_echo(ada, bob, box):
     ada.chat("one").user("the walrus question").tool("Bash", {"command": "ls"}, "tusks").assistant("Yes.")
     assert ada.sync().sent == 1
@@ -123,7 +127,7 @@ def test_forget_removes_an_offline_writers_bytes_and_nothing_comes_back(ada, bob
     for name, data in old_files.items():  # As the sync tool of a machine that was away may do.
         (box / name).write_bytes(data)
     sync(bob, ada)
-    assert not (b"walrus" in decrypted(box, key) or ada.has("walrus") or bob.has("walrus"))
+    assert not is_anywhere("walrus", box, key, ada, bob)
     assert (bob.said("two"), bob.said("fork")) == (["otter"], ["kept in the fork"])
     chat.user("a later turn")
     sync(ada, bob)
@@ -143,7 +147,7 @@ def test_forget_covers_earlier_turns_that_had_not_arrived(ada, bob, box, key, tm
     (tmp_path / "late").rename(late)
     sync(bob, ada)
     for word in ("walrus", "narwhal", "otter"):
-        assert not (word.encode() in decrypted(box, key) or ada.has(word) or bob.has(word))
+        assert not is_anywhere(word, box, key, ada, bob)
 
 
 @pytest.mark.stress
@@ -212,7 +216,7 @@ def test_a_value_that_proves_to_be_a_secret_is_hidden_everywhere(ada, bob, box, 
     assert bob.has(value)
     chat.user(f"DB_PASSWORD={value}")
     sync(ada, bob)
-    assert not (ada.has(value) or bob.has(value) or value.encode() in decrypted(box, key))
+    assert not is_anywhere(value, box, key, ada, bob)
 
 
 @pytest.mark.stress
