@@ -1,13 +1,14 @@
 """`agentvault sync`."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
 from agentvault.core.remotes import readable_remotes
+from agentvault.history.ingest.counts import IngestCounts
 from agentvault.operations.registry import operation
 from agentvault.operations.shared.exchanging import exchange
-from agentvault.operations.shared.ingested import Ingested, chosen_adapters, read_followed
+from agentvault.operations.shared.ingested import Ingested, chosen_adapters, ingested, read_followed
 from agentvault.operations.shared.options import Client
 from agentvault.operations.shared.remotes import RemoteStatus, describe
 from agentvault.workspace.obsidian_consent import unconfirmed_advice, unconfirmed_vault, unconfirmed_warning
@@ -40,10 +41,20 @@ def sync(ctx: Context, *, source: Client = None) -> Synced:
     for message in damaged:
         ctx.reporter.warn(message)
     exchanged = [describe(ctx, remote, exchange(ctx, remote), is_fresh=True) for remote in remotes]
+    if any(each.received for each in exchanged):
+        result = _with_present_totals(ctx, result)
     if learns:
         _learn(ctx)
     has_faults = bool(damaged) or any(each.faults for each in exchanged)
     return Synced(**asdict(result), remotes=exchanged, ok=not has_faults)
+
+
+def _with_present_totals(ctx: Context, read: Ingested) -> Ingested:
+    with open_workspace(ctx) as workspace:
+        totals = ingested(workspace.history, IngestCounts())
+    return replace(
+        totals, sessions=read.sessions, turns=read.turns, sources=read.sources, problems=read.problems
+    )
 
 
 def _is_learning_due(ctx: Context) -> bool:
