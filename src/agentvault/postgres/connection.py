@@ -1,5 +1,6 @@
 """Connections to a team's server, with database errors translated at this boundary."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -21,8 +22,11 @@ if TYPE_CHECKING:
 
 _CONNECT_SECONDS = 5
 _KEPT_SECONDS = 1.0  # For the first answer on a kept connection, which a router may have dropped.
+_AWAY_SECONDS = 10  # One command may connect several times, and should wait for a timeout only once.
 _KEEPALIVES = {"keepalives_idle": 5, "keepalives_interval": 2, "keepalives_count": 3}
 _LIMIT_EXCEEDED = "54"  # A class of SQLSTATE that is about one statement, and not about the server.
+
+_timed_out: dict[str, float] = {}  # When each address last did.
 
 
 class Refused(VaultError):
@@ -72,16 +76,23 @@ def connect(
 
 def _open(address: str, settings: dict[str, str], seconds: float) -> "WatchedConnection":
     from psycopg.conninfo import conninfo_to_dict
+    from psycopg.errors import ConnectionTimeout
 
     from agentvault.postgres.watched import WatchedConnection
 
+    if address in _timed_out and time.monotonic() - _timed_out[address] < _AWAY_SECONDS:
+        raise Unreachable("The team's server cannot be reached: it did not answer a moment ago.")
     defaults = {
         "connect_timeout": max(2, min(int(seconds), _CONNECT_SECONDS)),
         "fallback_application_name": "agentvault",
         **_KEEPALIVES,
     }
     options: dict[str, Any] = defaults | settings | conninfo_to_dict(address) | {"client_encoding": "UTF8"}
-    return WatchedConnection.connect(autocommit=True, **options)
+    try:
+        return WatchedConnection.connect(autocommit=True, **options)
+    except ConnectionTimeout:
+        _timed_out[address] = time.monotonic()
+        raise
 
 
 def _is_alive(connection: "WatchedConnection", seconds: float) -> bool:

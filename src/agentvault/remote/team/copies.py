@@ -17,7 +17,7 @@ from agentvault.adapters.records import Call, Message, Record, Result
 from agentvault.core.errors import VaultError
 from agentvault.history.archive import numbering, versions
 from agentvault.history.archive.frames import FORMAT, Header, encode, session_name
-from agentvault.history.archive.redact_shown import ShownRedactor
+from agentvault.history.archive.redact_shown import ShownRedactor, with_texts
 from agentvault.history.catalogue.outline import Outline
 from agentvault.history.refs import as_runs, ref
 from agentvault.history.summary import title_of
@@ -53,6 +53,14 @@ class Copy:
     @property
     def keys(self) -> set[str]:
         return {record.key for record in self.records}
+
+    def extends(self, earlier: "Copy") -> bool:
+        """Whether it only adds to that copy. Rows that are derived from a copy may quote its header too."""
+        old, new = earlier.header, self.header
+        hides_more = encode(new).count(_MARKER.encode()) > encode(old).count(_MARKER.encode())
+        if hides_more or (old.info.title and not new.info.title) or old.info.cwd != new.info.cwd:
+            return False
+        return self.bodies[: len(earlier.bodies)] == earlier.bodies
 
     def row(self, project: int) -> SessionRow:
         header, info = self.header, self.header.info
@@ -180,7 +188,18 @@ def _version(theirs: Record | None, ours: Record, redactor: ShownRedactor, leads
         )
     if leads and _MARKER.encode() not in encode(theirs):
         return ours
-    return redactor.record(replace(theirs, abandoned=ours.abandoned) if leads else theirs)
+    kept = redactor.record(replace(theirs, abandoned=ours.abandoned) if leads else theirs)
+    if _secrets(ours) <= _secrets(kept):
+        return kept
+    if not versions.custom_markers(theirs):
+        return ours
+    # Each hides something that the other shows, and only its own machine knows what.
+    return replace(with_texts(theirs, lambda _: "[REDACTED:custom]"), cwd=kept.cwd, branch=kept.branch)
+
+
+def _secrets(record: Record) -> int:
+    """How many values the built-in rules have hidden. Some were found only by way of other turns."""
+    return sum(text.count(_MARKER) for text in versions.texts_of(record)) - versions.custom_markers(record)
 
 
 def _numbered(header: Header, there: Copy | None, local: Screened, order: Sequence[str]) -> Header:

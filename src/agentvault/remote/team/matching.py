@@ -42,11 +42,12 @@ class LocalProject:
         places = {each for each in known if any(identity.same(each, place) for place in self.project.places)}
         name = self.project.name.rpartition("/")[2].casefold()
 
-        def rank(place: Place) -> tuple[bool, bool, bool, bool, bool, Place]:
+        def rank(place: Place) -> tuple[list[bool], Place]:
             is_bare = place == Place(place.name)
             is_absent = not identity.is_present(place)
             is_part = bool(identity.submodule_of(place))
-            return is_bare, is_part, place.name.casefold() != name, is_absent, not place.remote, place
+            is_renamed = place.name.casefold() != name
+            return [is_bare, is_part, is_renamed, is_absent, not place.remote, not place.root], place
 
         return sorted(places | self.project.places, key=rank)
 

@@ -7,6 +7,7 @@ unless it is known not to be. The system's and tools' folders belong to nobody.
 import os
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from agentvault.adapters.tools import absolute
@@ -89,12 +90,15 @@ class OtherPaths:
 
     def __init__(self, around: Neighbourhood, header: Header) -> None:
         self._around = around
-        self._machine = around.ctx.machine
         begun_in = (header.info.cwd, header.info.main_folder, header.place.root)
         self._roots = {folder_key(root) for root in begun_in if is_rooted(root)}
         self._own = around.own | self._roots
-        self._homes = {folder_key(str(self._machine.home))}
-        self._homes.update(found[0] for root in self._roots if (found := _HOME.match(root)))
+        self.machine = around.ctx.machine  # With the home folder that `~` stood for in the session.
+        self._homes = {folder_key(str(self.machine.home))}
+        found = _HOME.match(folder_key(header.info.cwd))
+        if found and not is_within(header.info.cwd, str(self.machine.home)):
+            self.machine = replace(self.machine, home=Path(found[0]))
+            self._homes.add(found[0])
         self._above = {key for root in self._own | self._homes for key in keys_above(root)} | self._homes
         self._near = self._homes | set(filter(None, map(_area_of, self._roots)))
         self._above_others = {key for root in around.others for key in keys_above(root)}
@@ -103,7 +107,7 @@ class OtherPaths:
         self._covered: dict[str, bool] = {}
 
     def covers_any(self, written: set[str], cwd: str) -> bool:
-        paths = (absolute(expand(each.replace("\\\\", "\\"), self._machine), cwd) for each in written)
+        paths = (absolute(expand(each.replace("\\\\", "\\"), self.machine), cwd) for each in written)
         return any(map(self.covers_path, paths))
 
     def covers_path(self, path: str) -> bool:

@@ -144,8 +144,7 @@ class Outgoing:
             return Screened(header, records, {record.key for record in records})
         paths = OtherPaths(self._neighbourhood, header)
         recalled, revealing = self._sensitive_calls(header, records, paths)
-        machine = self._history.ctx.machine
-        turns = TurnFilter(header, Progress(), machine, paths, looked)
+        turns = TurnFilter(header, Progress(), paths.machine, paths, looked)
         elsewhere = set()
         for record in records:
             if record.key in revealing:  # It counts as a look into our data folder.

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agentvault.core.projects.identity import identity_of
+from agentvault.history.archive.forgotten import Forgotten
+from agentvault.history.archive.frames import session_name
 from agentvault.history.archive.merge import merge_history
 from agentvault.history.catalogue import ownership
 from agentvault.remote.outcome import Outcome
@@ -50,6 +52,8 @@ class Sender:
         local = outgoing.screened(name)
         there = self._copy(project.id, name, head, local, earlier | by_others) if head else None
         if there and self._take_in(outgoing, there, local):
+            if outgoing.is_held(name):  # It has proved to be a subagent.
+                return settled if self._write(project.id, name, digest, None, None) else None
             local = outgoing.screened(name)
 
         # A record that is not here although the server had it was forgotten, excluded or found to be a copy.
@@ -100,6 +104,13 @@ class Sender:
         here = {record.key for record in local.records} if local else set()
         # A logged prompt that is not here has given way to the transcript's.
         records = [each for each in there.records if each.key in here or not (local and each.logged)]
+        forgotten = Forgotten(history.folder)
+        family = {there.header.name}
+        if there.header.info.kind == "subagent":
+            family.add(session_name(there.header.source, there.header.info.parent))
+        for name in filter(forgotten.get, family):  # That covers what this machine had not seen yet.
+            until = forgotten.written(name)
+            records = [each for each in records if each.key in here or (each.time or 0) > until]
         new = {record.key for record in records} - here
         if not new - ownership.forgotten_among(history, new):
             return False
@@ -124,9 +135,7 @@ class Sender:
                 return False
             if wanted and withheld.is_held(connection, name):
                 return False
-            grows = there and wanted and wanted.bodies[: len(there.bodies)] == there.bodies
-            # What is derived from the records may quote the header too.
-            since = len(there.records) if there and grows and wanted and _keeps_labels(there, wanted) else 0
+            since = len(there.records) if there and wanted and wanted.extends(there) else 0
             if digest and not since:
                 own_sessions.remove(connection, project, name)
             if wanted:
@@ -135,7 +144,3 @@ class Sender:
                 add_derived_rows(self.workspace, connection, sent)
         self.outcome.sent += 1
         return True
-
-
-def _keeps_labels(old: Copy, new: Copy) -> bool:
-    return (old.header.info.cwd, old.header.place) == (new.header.info.cwd, new.header.place)
