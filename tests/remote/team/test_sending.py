@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.making import repository, said
 
 
@@ -103,6 +105,7 @@ def test_later_patterns_and_exclusions_remove_what_was_sent(team):
     assert on_server(team, "walrus heron") == "heron"
 
 
+@pytest.mark.stress
 def test_own_sessions_are_copied_to_another_machine_and_teammates_are_not(team):
     laptop, desktop, bob = (
         team.join("ann"),
@@ -127,6 +130,7 @@ def test_own_sessions_are_copied_to_another_machine_and_teammates_are_not(team):
     assert on_server(team, "walrus tusks egret heron pelican") == "heron"
 
 
+@pytest.mark.stress
 def test_two_machines_with_one_session_and_other_rules_come_to_rest(team):
     laptop, desktop = team.join("ann"), team.join("ann", machine="desktop")
     configure(laptop, '[redaction]\npatterns = ["walrus"]')
@@ -145,6 +149,7 @@ def test_two_machines_with_one_session_and_other_rules_come_to_rest(team):
     assert on_server(team, "egret pelican") == ""
 
 
+@pytest.mark.stress
 def test_a_hold_covers_subagents_forks_copies_and_other_machines(team):
     laptop, desktop = team.join("ann", share=False), team.join("ann", machine="desktop")
     chat = laptop.chat("held").user("The walrus.")
@@ -166,6 +171,7 @@ def test_a_hold_covers_subagents_forks_copies_and_other_machines(team):
     assert on_server(team, "walrus heron egret") == "egret"
 
 
+@pytest.mark.stress
 def test_a_damaged_copy_is_reported_and_stops_no_other(team):
     laptop, desktop = team.join("ann"), team.join("ann", machine="desktop")
     for name in ("good", "bad", "worse"):

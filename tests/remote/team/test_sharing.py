@@ -58,6 +58,7 @@ def test_nothing_leaves_until_the_user_has_seen_it_and_agreed(team):
     assert "walrus" not in team.everything()
 
 
+@pytest.mark.stress
 def test_a_project_is_recognised_in_another_folder_but_not_in_a_namesake(team):
     owner, ann, bob = machine(team, "owner"), machine(team, "ann"), machine(team, "bob")
     for role in ("ann", "bob"):
@@ -80,6 +81,7 @@ def test_a_project_is_recognised_in_another_folder_but_not_in_a_namesake(team):
     assert "pelican" not in team.everything()
 
 
+@pytest.mark.stress
 def test_a_merge_does_not_widen_a_share_and_a_split_narrows_it(team):
     ann = team.join("ann")
     ann.chat("shop").user("The walrus.")
@@ -101,6 +103,7 @@ def test_a_merge_does_not_widen_a_share_and_a_split_narrows_it(team):
     assert "pelican" not in team.everything()
 
 
+@pytest.mark.stress
 def test_what_was_sent_can_be_removed_after_a_revoke(team):
     owner, ann = machine(team, "owner"), team.join("ann")
     ann.chat("one").user("The walrus.")
@@ -116,6 +119,7 @@ def test_what_was_sent_can_be_removed_after_a_revoke(team):
     assert "heron" not in team.everything()
 
 
+@pytest.mark.stress
 def test_removals_made_offline_wait_for_the_server(team):
     ann = team.join("ann")
     for name in ("walrus", "heron", "pelican"):

@@ -15,7 +15,6 @@ from agentvault.operations.shared.remotes import RemoteStatus, describe, named_r
 from agentvault.operations.shared.team import NamedProject, ProjectName, Server
 from agentvault.postgres.projects import TeamProject, known_projects, save_team_projects
 from agentvault.remote.exchange import exchange_with, holding
-from agentvault.tasks.server.handover import from_server
 from agentvault.workspace.workspace import open_workspace
 
 
@@ -36,6 +35,8 @@ def remote_unshare(
     Your other machines stop too, and each keeps its own copy. If the server is away, the removal waits.
     It never asks, so --yes changes nothing.
     """
+    from agentvault.tasks.server.handover import from_server
+
     server = named_remote(ctx, remote, "team")
     chosen = _named(ctx, server, project)
     if not chosen:  # Another machine may have shared it since the last exchange.

@@ -72,7 +72,8 @@ class Outgoing:
         config = history.config.history
         self.exclusions = [*config.exclude_projects, *(f"source {each}" for each in config.exclude_sources)]
         # Any session may be a fork with copies of a held one's turns.
-        rules = VERSION, history.redactor.rules, self.exclusions, self._identity.stamp, project, sorted(held)
+        share = (project.granted, project.place, project.agreed) if project.shared else None
+        rules = VERSION, history.redactor.rules, self.exclusions, self._identity.stamp, share, sorted(held)
         self._rules = _digest(rules)
         self._alone = lru_cache(maxsize=_SESSIONS_KEPT)(self._screen_alone)
         self._looked: dict[str, float] = {}
