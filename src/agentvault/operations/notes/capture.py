@@ -73,9 +73,9 @@ def capture(
     supersedes: Annotated[Sequence[str], Doc("A note that this makes out of date")] = (),
     identity: Annotated[str | None, Doc("An entity's key; capturing it again updates it")] = None,
     tier: Annotated[Tier | None, Doc("How it is indexed, if not as its type is", in_tools=False)] = None,
-    share: Annotated[bool, Doc("Save it in the project's vault, to be committed")] = False,
+    share: Annotated[bool, Doc("Save it in the repository")] = False,
     everywhere: Annotated[bool, Doc("It is not about the current project")] = False,
-    private: Annotated[bool, Doc("Never send it to the team")] = False,
+    private: Annotated[bool, Doc("Never send it to the project's team", plain=True)] = False,
     force: Annotated[bool, Doc("Save it even if a note says the same")] = False,
 ) -> Captured:
     """Save a lasting note: a correction, a hidden cause, undocumented behaviour, a decision and its reason.

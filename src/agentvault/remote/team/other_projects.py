@@ -21,6 +21,7 @@ from agentvault.history.extract.shell_paths import expand
 from agentvault.history.ingest.exclusion_rules import is_rooted
 from agentvault.notes.markdown.frontmatter import read_frontmatter
 from agentvault.notes.note import MAX_BYTES, decode
+from agentvault.notes.team_vaults import is_marked_private
 from agentvault.notes.vaults import STATE_OR_PROJECT
 from agentvault.notes.visibility import is_secret_text
 from agentvault.postgres.projects import TeamProject
@@ -40,7 +41,7 @@ _HOME_TOOLS = re.compile(
 # A line of a note's properties, perhaps behind a line number or a file's name.
 KEPT_BACK = re.compile(
     r"(?:^|[\s:+→])(?:private: *[\"']?(?:true|yes|on)|sensitivity: *[\"']?(?:secret|2)"
-    r"|type: *[\"']?credential)\b",
+    r"|visibility: *[\"']?private|type: *[\"']?credential)\b",
     re.I | re.M,
 )
 
@@ -173,4 +174,6 @@ def _is_note_kept_back(path: str) -> bool:
     except (OSError, VaultError):
         return False
     frontmatter = read_frontmatter(text)
+    if is_marked_private(frontmatter.fields):
+        return True
     return is_secret_text(text, frontmatter) or bool(KEPT_BACK.search(text, 0, frontmatter.body_start))

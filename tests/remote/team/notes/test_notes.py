@@ -1,6 +1,7 @@
 import pytest
 
 from agentvault.core.errors import InvalidInput
+from agentvault.remote.team.holds import edit_holds
 from tests.making import repository
 from tests.remote.team.notes.mates import copies, edit, file_of, is_stored, on_server
 
@@ -40,6 +41,8 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
 
     assert ann.sync().faults == []
     bob.sync()
+    preview = ann.memory.remote.share("shop").preview
+    assert [each.title for each in (*preview.notes, *preview.todos)] == ["Use uv", "Pay"]
 
     stored = on_server(team)
     assert "zebra" not in stored.lower()
@@ -51,7 +54,7 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
     assert " pay.py\n\n`[[ -f x ]]`" in text
     assert (ann.sync().sent, bob.sync().received) == (0, 0)
 
-    edit(ann, "rules/uv.md", "status:", "private: true\nstatus:")
+    edit_holds(ann.data, ["0123456789abcdef"])  # The only session that the rule quotes.
     ann.sync()
     assert "uv" not in on_server(team)
 
