@@ -1,7 +1,7 @@
 import pytest
 
 from agentvault.core.errors import InvalidInput
-from agentvault.remote.team.holds import edit_holds
+from agentvault.remote.team.holds import set_held
 from tests.making import repository
 from tests.remote.team.notes.mates import copies, edit, file_of, is_stored, on_server
 
@@ -54,7 +54,7 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
     assert " pay.py\n\n`[[ -f x ]]`" in text
     assert (ann.sync().sent, bob.sync().received) == (0, 0)
 
-    edit_holds(ann.data, ["0123456789abcdef"])  # The only session that the rule quotes.
+    set_held(ann.data, "0123456789abcdef", True)  # The only session that the rule quotes.
     ann.sync()
     assert "uv" not in on_server(team)
 
