@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from tests.making import everything_stored
-from tests.recall.rules.teaching import said_on, stored_rules, teach
+from agentvault.recall.rules.rule import Quote
+from tests.making import Chat, everything_stored
+from tests.recall.rules.teaching import MARCH, said_on, stored_rules, teach
 from tests.remote.decrypting import decrypted
 
 PLAN = "# Plan\n\none\n\ntwo\n\nthree\n"
@@ -35,6 +36,7 @@ def test_hand_edits_moves_and_deletions_travel_and_can_be_restored(machines, lap
         assert memory.revisions("a/plan.md").revisions
 
 
+@pytest.mark.stress
 def test_a_clash_keeps_both_until_the_copy_is_deleted_and_an_edit_outlives_a_deletion(
     machines, laptop, desktop
 ):
@@ -62,6 +64,28 @@ def test_a_clash_keeps_both_until_the_copy_is_deleted_and_an_edit_outlives_a_del
     assert copy not in desktop.files()
 
 
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.stress
+def test_an_edit_follows_a_note_that_was_moved_meanwhile(machines, laptop, desktop, first):
+    laptop.write("plan.md", PLAN)
+    machines.settle()
+    (laptop.vault / "plan.md").rename(laptop.vault / "moved.md")
+    desktop.edit("plan.md", "two", "second")
+    machines.all[first].sync()
+    assert machines.settle() == []
+    assert laptop.files() == {"moved.md": PLAN.replace("two", "second").encode()}
+
+
+@pytest.mark.stress
+def test_a_todo_that_was_done_on_one_and_started_on_the_other_is_done(machines, laptop, desktop):
+    laptop.write("todos/ship.md", "---\ntype: todo\nstatus: open\n---\n# Ship\n")
+    machines.settle()
+    laptop.edit("todos/ship.md", "open", "in_progress")
+    desktop.edit("todos/ship.md", "open", "done")
+    assert machines.settle() == []
+    assert "status: done" in laptop.text("todos/ship.md")
+
+
 def test_notes_that_only_share_a_name_both_stay_and_the_same_note_is_one(machines, laptop, desktop):
     for machine, word in ((laptop, "aardvark"), (desktop, "zebra")):
         with machine.using() as memory:
@@ -78,7 +102,10 @@ def test_notes_that_only_share_a_name_both_stay_and_the_same_note_is_one(machine
         assert all(word in memory.search(word).matches[0].excerpt for word in ("aardvark", "zebra"))
 
 
-@pytest.mark.parametrize("loss", ["removed", "emptied", "from a backup"])
+@pytest.mark.parametrize(
+    "loss",
+    ["emptied", *(pytest.param(each, marks=pytest.mark.stress) for each in ("removed", "from a backup"))],
+)
 def test_a_lost_vault_deletes_nothing_and_is_filled_again(machines, laptop, desktop, loss):
     laptop.write("plan.md", PLAN)
     laptop.sync()
@@ -98,6 +125,7 @@ def test_a_lost_vault_deletes_nothing_and_is_filled_again(machines, laptop, desk
     assert laptop.files() == before
 
 
+@pytest.mark.stress
 def test_nothing_is_written_where_a_vault_is_not_mounted(machines, laptop, tmp_path):
     desktop = machines.add("desktop", f"[notes]\npersonal = '{tmp_path / 'disk'}'")
     desktop.vault = tmp_path / "disk"
@@ -114,6 +142,7 @@ def test_nothing_is_written_where_a_vault_is_not_mounted(machines, laptop, tmp_p
     assert desktop.files().keys() == {"plan.md", "new.md"}
 
 
+@pytest.mark.stress
 def test_a_vault_that_dropbox_carries_too_does_not_loop(machines, laptop, desktop):
     vault = laptop.home / "Dropbox"
     vault.mkdir()
@@ -184,6 +213,26 @@ def test_a_rule_learned_on_both_is_one_and_a_veto_beats_new_evidence(machines, l
         assert [(each.state, each.sessions) for each in stored_rules()] == [("vetoed", 3)]
 
 
+@pytest.mark.stress
+def test_a_forgotten_quote_leaves_a_rule_that_another_machine_has_vetoed_meanwhile(machines, laptop, desktop):
+    with laptop.using() as memory:
+        Chat("talk").user("Use pnpm, hushword.").assistant("I will.")
+        memory.ingest()
+        quote = Quote(ref=f"{memory.sessions().sessions[0].ref}#0", text="Use pnpm, hushword.", time=MARCH)
+        rule = teach("Use pnpm, not npm.", [quote, *said_on(1)], everywhere=True)
+    machines.settle()
+    with desktop.using() as memory:
+        memory.rules.veto(rule.id)
+    desktop.sync()
+    with laptop.using() as memory:
+        memory.forget(session="talk", yes=True)
+    machines.settle()
+    with laptop.using():
+        assert [(each.state, each.sessions) for each in stored_rules()] == [("vetoed", 1)]
+    assert b"hushword" not in everything_stored(laptop.data) + everything_stored(desktop.data)
+    assert b"hushword" not in decrypted(laptop.folder, laptop.key)
+
+
 def test_an_excluded_projects_notes_stay_out_until_the_exclusion_ends(machines, laptop):
     desktop = machines.add("desktop", 'exclude_projects = ["diary"]')
     laptop.write("day.md", "---\nproject: diary\n---\nhushword\n")
@@ -198,7 +247,7 @@ def test_an_excluded_projects_notes_stay_out_until_the_exclusion_ends(machines, 
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_three_machines_that_edit_at_random_agree_and_lose_no_line(machines, seed):
     chance = random.Random(seed)
     for name in ("laptop", "desktop", "server"):

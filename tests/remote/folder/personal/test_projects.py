@@ -34,7 +34,7 @@ def points(memory):
     return [" ".join([each.label, *each.facts]) for each in memory.briefing().points]
 
 
-@pytest.mark.parametrize("remote", [REMOTE, None])
+@pytest.mark.parametrize("remote", [pytest.param(REMOTE, marks=pytest.mark.stress), None])
 def test_a_session_and_its_notes_reach_a_checkout_at_another_path(machines, laptop, desktop, remote):
     there = shop(laptop.home / "code" / "shop", remote)
     here = shutil.copytree(there, desktop.home / "work" / "store", copy_function=shutil.copy)
@@ -62,6 +62,7 @@ def test_a_session_and_its_notes_reach_a_checkout_at_another_path(machines, lapt
 
 
 @pytest.mark.parametrize(("cwd", "separator"), [(r"C:\Users\ana\shop", "\\"), ("/Users/ana/shop", "/")])
+@pytest.mark.stress
 def test_paths_of_another_system_map_to_this_checkout(machines, laptop, desktop, cwd, separator):
     there = shop(laptop.home / "shop")
     here = shutil.copytree(there, desktop.home / "store", copy_function=shutil.copy)
@@ -82,6 +83,7 @@ def test_paths_of_another_system_map_to_this_checkout(machines, laptop, desktop,
         assert memory.sessions(file=str(here / "src" / "tax.py")).total == 1
 
 
+@pytest.mark.stress
 def test_one_path_with_two_repositories_is_two_projects(machines, laptop, desktop, tmp_path):
     folder = shop(tmp_path / "app")
     with laptop.using(folder) as memory:
@@ -98,6 +100,21 @@ def test_one_path_with_two_repositories_is_two_projects(machines, laptop, deskto
         assert "on laptop" in run("sessions").stdout
 
 
+@pytest.mark.stress
+def test_two_projects_from_one_template_stay_apart(machines, laptop, desktop):
+    there = shop(laptop.home / "blog", "git@example.invalid:someone/base.git")
+    here = shutil.copytree(there, desktop.home / "store", copy_function=shutil.copy)
+    with laptop.using(there) as memory:
+        memory.briefing()
+        for folder in (there, here):
+            git(folder, "remote", "remove", "origin")
+        memory.todo.add("Write a post")
+    machines.settle()
+    with desktop.using(here) as memory:
+        assert points(memory) == []
+
+
+@pytest.mark.stress
 def test_corrections_verdicts_and_forgetting_reach_the_other_machine(machines, laptop, desktop):
     with laptop.using() as memory:
         work_in(shop(laptop.home / "hushproject", "git@example.invalid:team/hushproject.git"))

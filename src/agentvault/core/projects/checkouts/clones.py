@@ -45,7 +45,7 @@ def _across_machines(
 ) -> list[tuple[str, str]]:
     """Checkouts on two machines with one first commit are one project, unless their remotes differ.
 
-    Where several projects on one machine have that commit, it is a template's, and the names must agree too.
+    Where that commit may be a template's, as when several projects here have it, the names must agree too.
     """
     by_commit: dict[str, list[KnownCheckout]] = defaultdict(list)
     for known in checkouts.values():
@@ -55,7 +55,7 @@ def _across_machines(
     for related in by_commit.values():
         located = {(elsewhere.get(known.id), projects[known.id]) for known in related}
         is_repeated = max(Counter(machine for machine, _ in located).values()) > 1
-        is_template = is_repeated or any(is_named_as_template(_name(known)) for known in related)
+        is_template = is_repeated or any(map(_may_be_from_template, related))
         groups: dict[str, list[KnownCheckout]] = defaultdict(list)
         for known in related:
             groups[_name(known) if is_template else ""].append(known)
@@ -65,6 +65,13 @@ def _across_machines(
             if other and len(hosted) <= 1:
                 pairs += [(other.id, known.id) for known in group]
     return pairs
+
+
+def _may_be_from_template(known: KnownCheckout) -> bool:
+    """It is named like one, or has had a remote of another name than its present one."""
+    remotes = [*known.other_remotes, *(each.remote for each in known.sightings)]
+    names = {name_key(remote) for remote in remotes if _is_hosted(remote)}
+    return is_named_as_template(_name(known)) or bool(names - {_name(known)})
 
 
 def _name(known: KnownCheckout) -> str:

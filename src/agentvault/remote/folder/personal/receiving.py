@@ -11,6 +11,7 @@ from agentvault.core.projects.identity import identity_of
 from agentvault.notes.entries import place_of
 from agentvault.notes.writer import changing
 from agentvault.remote.folder.personal import erasing
+from agentvault.remote.folder.personal.ancestry import NotYet, common_base, follow_move
 from agentvault.remote.folder.personal.reconciling import Reconciler, Result
 from agentvault.remote.folder.personal.replica import Replica
 from agentvault.remote.folder.personal.sending import tidy
@@ -25,7 +26,6 @@ from agentvault.remote.folder.personal.versions import (
     decode_outline,
     follows,
     height,
-    includes,
     joined,
     key_of,
 )
@@ -33,10 +33,6 @@ from agentvault.remote.folder.state import Held
 
 _BATCH_FILES = 200
 _BATCH_BYTES = 32_000_000
-
-
-class _NotYet(Exception):
-    """The version that a merge starts from cannot be read now."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,8 @@ def _batches(replica: Replica, waiting: dict[str, list[Held]]) -> Iterator[list[
     """They are read before the vault is locked, since the folder may be on a network."""
     batch: list[_Arrival] = []
     size = 0
-    for key, items in waiting.items():
+    # Deletions come last, so that a note that was moved is already at its new place.
+    for key, items in sorted(waiting.items(), key=lambda pair: any(map(_is_deletion, pair[1]))):
         if replica.is_late:
             break
         files = [replica.read(held) for held in _newest(replica, key, items)]
@@ -81,6 +78,10 @@ def _batches(replica: Replica, waiting: dict[str, list[Held]]) -> Iterator[list[
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _is_deletion(held: Held) -> bool:
+    return decode_outline(held.outline).revision is None
 
 
 def _newest(replica: Replica, key: str, items: list[Held]) -> list[Held]:
@@ -101,7 +102,7 @@ def _take_all(replica: Replica, arrival: _Arrival) -> bool:
     for file in arrival.newest:
         try:
             _take(replica, key, file)
-        except _NotYet:
+        except NotYet:
             return False
         except (InvalidInput, OSError) as error:
             replica.fail(file.version.path or replica.get(key).file, "received", error)
@@ -176,7 +177,7 @@ def _merge(replica: Replica, key: str, ours: File, theirs: File) -> None:
     reconciler = Reconciler(
         replica.vault, lambda note: place_of(note, machine), identity_of(replica.ctx).same
     )
-    base = _base(replica, key, ours, theirs)
+    base = common_base(replica, key, ours, theirs)
     sides = []
     for side, other, against in ((ours, theirs, against_ours), (theirs, ours, against_theirs)):
         if against and (other.version.revision is None or any(each.for_good for each in against)):
@@ -187,6 +188,9 @@ def _merge(replica: Replica, key: str, ours: File, theirs: File) -> None:
         else:
             sides.append(reconciler.cleaned(side, base, other) if against else side)
     result = reconciler.reconcile(base, *sides)
+    deletion = next((side for side in (ours, theirs) if side.version.revision is None), None)
+    if base and deletion and result.report and follow_move(replica, key, reconciler, base, result.kept):
+        result = Result(deletion)
     _settle(replica, key, ours, theirs, result, is_reached=bool(against_ours) or not ours.version.revision)
 
 
@@ -206,35 +210,3 @@ def _settle(
     _adopt(replica, key, ours, File(version, result.kept.data), is_unsent=True, is_reached=is_reached)
     if result.report:
         replica.outcome.conflicts.append(result.report)
-
-
-def _base(replica: Replica, key: str, ours: File, theirs: File) -> File | None:
-    """The latest version that both were made from.
-
-    Clocks do not show that a text came by another way, such as Dropbox, an import or an exchange that
-    was killed, but its hash does.
-    """
-    common, only_theirs = [], []
-    passed = set()  # The revisions that ours was made from, as far as the clocks go.
-    for held, outline in sorted(replica.outlines(key), key=lambda pair: (-height(pair[1].clock), pair[0].id)):
-        in_ours = includes(ours.version.clock, outline.clock)
-        in_theirs = includes(theirs.version.clock, outline.clock)
-        if in_ours:
-            passed.add(outline.revision)
-        if in_ours and in_theirs:
-            if ours.version.clock != theirs.version.clock or outline.clock != ours.version.clock:
-                common.append(held)
-        elif in_ours and outline.revision and outline.revision == theirs.version.revision:
-            return theirs
-        elif in_theirs and outline.revision and outline.revision == ours.version.revision:
-            return ours
-        elif in_theirs:
-            only_theirs.append((held, outline.revision))
-    once_here = replica.files.revisions_of(replica.get(key).file) - passed
-    bases = [held for held, revision in only_theirs if revision in once_here] + common
-    if not bases:
-        return None
-    base = replica.read(bases[0])
-    if base is None:
-        raise _NotYet
-    return base if base.version.revision else None
