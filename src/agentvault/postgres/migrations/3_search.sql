@@ -192,8 +192,9 @@ BEGIN
         INTO sessions, kinds, scores
         FROM (
             SELECT p.session, p.curated, p.terms, p.length FROM passages AS p
-            WHERE way <> 'few' AND p.terms @@ tier AND p.project = ANY (scope.projects)
-            AND p.author = ANY (scope.authors) AND p.time BETWEEN since AND until
+            WHERE way <> 'few' AND p.terms @@ tier AND p.time BETWEEN since AND until
+            -- `IS TRUE` keeps the planner from also reading the whole primary key.
+            AND (p.project = ANY (scope.projects) AND p.author = ANY (scope.authors)) IS TRUE
             AND (way = 'all' OR (p.session IN (SELECT id FROM sessions_in(scope))) IS TRUE)
             UNION ALL
             SELECT p.session, p.curated, p.terms, p.length FROM sessions_in(scope) AS s, LATERAL (

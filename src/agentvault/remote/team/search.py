@@ -4,10 +4,11 @@ The server nominates sessions by keyword and by vector, and then scores all of t
 of the best hundred or so is fetched. Each step has a limit, so the work hardly grows with the team.
 """
 
+import math
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, zip_longest
 from pathlib import Path
@@ -31,7 +32,8 @@ from agentvault.remote.team.search_results import TeamPassage, TeamResults, deco
 from agentvault.remote.team.store import search as store
 from agentvault.remote.team.store.search import ScoreRow, ServerScope, SessionRow
 from agentvault.search.passage_choice import ChosenPassage
-from agentvault.search.query import ParsedQuery
+from agentvault.search.query import ParsedQuery, Words
+from agentvault.search.analysis import terms
 
 if TYPE_CHECKING:
     from agentvault.postgres.connection import Connection
@@ -41,6 +43,8 @@ SECONDS = 2.0  # For one statement. None is begun after so long either.
 _BY_KEYWORD, _BY_VECTOR, _IN_PERIOD = 36, 24, 12  # Sessions.
 _TIER_PASSAGES, _MOST_TIER_PASSAGES = 800, 3000  # As expected, and at most.
 _MOST_WIDENING = 3  # Where the index is asked, passages that a filter discards cost time too.
+_FEW_PASSAGES = 30_000  # Reading so many is quicker than discarding most of what the index finds.
+_COMMON_LITERAL = 10_000  # Passages with its rarest word, each of which would have to be read.
 _SCORED_PASSAGES = 4000
 
 
@@ -84,6 +88,16 @@ def search_team(team: TeamScope, question: TeamQuestion) -> TeamResults | None:
     results.frequencies.update({term: snapshot.frequency(term) for term in chain(*question.query.units)})
     answered = team.ask(lambda server: _ServerSearch(team, server, question, results).run())
     return results if any(answered) else None
+
+
+def _worth_looking_up(query: ServerQuery, counts: Mapping[Words, int]) -> list[str]:
+    """A literal of common words is left to the rest of the query, if that has other words."""
+    conditions = []
+    for literal, condition in query.literals.items():
+        units = {(term,) for term in terms(literal)} & counts.keys()
+        if len(units) == len(counts) or min(map(counts.__getitem__, units), default=0) <= _COMMON_LITERAL:
+            conditions.append(condition)
+    return conditions
 
 
 class _ServerSearch:
@@ -140,13 +154,16 @@ class _ServerSearch:
         return [each for each in dict.fromkeys(chain(*zip_longest(*lists))) if each is not None]
 
     def _by_keyword(self, query: ServerQuery, scope: ServerScope, limit: int, is_narrowed: bool) -> list[int]:
-        total, budget = query.counts.passages, _TIER_PASSAGES
-        size = store.passages_in(self._connection, scope) if is_narrowed else None
-        if size == 0:
+        readable = query.counts.passages
+        size = store.passages_in(self._connection, scope) if is_narrowed else readable
+        if not size:
             return []
-        if size:
-            widening = max(1, total // size)
-            budget *= widening if store.is_few(size) else min(widening, _MOST_WIDENING)
+        # The index also finds what is out of scope or not granted, and discarding that takes time.
+        indexed = max(query.counts.indexed, readable, size)
+        reads_all = size <= _FEW_PASSAGES and indexed > _MOST_WIDENING * size
+        searched = size if reads_all else indexed
+        budget = round(_TIER_PASSAGES * min(searched / size, _MOST_WIDENING))
+        counts = {unit: math.ceil(query.frequencies[unit] * searched / readable) for unit in query.units}
 
         def ask(tiers: Sequence[str]) -> list[int]:
             if query.required:
@@ -156,20 +173,21 @@ class _ServerSearch:
                 scope,
                 query.scoring(with_literals=True),
                 tiers,
-                scope_size=size,
+                reads_all=reads_all,
                 most_passages=_MOST_TIER_PASSAGES,
                 limit=limit,
             )
 
-        tiers = search_terms.tiers({unit: query.frequencies[unit] for unit in query.units}, total, budget)
-        if query.literals:
-            tiers.append(search_terms.either(query.literals.values()))
+        tiers = search_terms.tiers(counts, searched, budget)
+        if literals := _worth_looking_up(query, counts):
+            tiers.append(search_terms.either(literals))
         if query.query.phrases and query.required:
             tiers.append(query.required)
         found = ask(tiers) if tiers else []
         # The common terms may seldom come together.
-        if len(found) < self._question.size and sum(query.frequencies.values()) > budget and query.units:
-            found += ask([search_terms.either(map(search_terms.side_by_side, query.units[:3]))])
+        common = [unit for unit, count in zip(counts, accumulate(counts.values()), strict=True) if count > budget]
+        if len(found) < self._question.size and len(common) > 1 and not query.query.phrases:
+            found += ask([search_terms.either(map(search_terms.side_by_side, common[:2]))])
         return found
 
     def _scored(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:
     from agentvault.postgres.connection import Connection
 
-_FEW_PASSAGES = 30_000  # Reading so many is quicker than asking the index and discarding most of its answer.
 _NEAREST_SKETCHES = 8  # For each session that is wanted.
 _SCOPE = """ROW(%(projects)s::bigint[], %(authors)s::text[], %(source)s::text, %(branch)s::text,
     %(file)s::text, %(since)s::float8, %(until)s::float8, %(with_observers)s)::search_scope"""
@@ -45,6 +44,7 @@ class Counts(NamedTuple):
     passages: int
     words: int
     session_size: float  # The average, in passages.
+    indexed: int  # About how many passages the server has, readable or not. Any role can look that up.
 
 
 class SessionRow(NamedTuple):
@@ -99,9 +99,10 @@ def counts_of(connection: "Connection", terms: Collection[str]) -> Counts:
     query = """SELECT term, sum(count)::bigint FROM term_counts
     WHERE project = ANY ((SELECT my_projects())::bigint[]) AND term = ANY (%(terms)s::text[])
     AND author <> author() GROUP BY term UNION ALL
-    SELECT '#size', coalesce(avg(size), 1)::bigint FROM (SELECT size FROM search_sessions LIMIT 2000) AS s"""
+    SELECT '#size', coalesce(avg(size), 1)::bigint FROM (SELECT size FROM search_sessions LIMIT 2000) AS s
+    UNION ALL SELECT '#indexed', reltuples::bigint FROM pg_class WHERE oid = 'passages'::regclass"""
     found: dict[str, int] = dict(_rows(connection, query, terms=[*terms, "#passages", "#words"]))
-    totals = [max(1, found.pop(name, 0)) for name in ("#passages", "#words", "#size")]
+    totals = [max(1, found.pop(name, 0)) for name in ("#passages", "#words", "#size", "#indexed")]
     return Counts(found, *totals)
 
 
@@ -110,21 +111,17 @@ def passages_in(connection: "Connection", scope: ServerScope) -> int:
     return int(count)
 
 
-def is_few(passages: int | None) -> bool:
-    return passages is not None and passages <= _FEW_PASSAGES
-
-
 def sessions_by_keyword(
     connection: "Connection",
     scope: ServerScope,
     scoring: Scoring,
     tiers: Sequence[str],
     *,
-    scope_size: int | None,
+    reads_all: bool,
     most_passages: int,
     limit: int,
 ) -> list[int]:
-    way = "few" if is_few(scope_size) else "filtered" if scope.checks_sessions else "all"
+    way = "few" if reads_all else "filtered" if scope.checks_sessions else "all"
     query = f"""SELECT sessions_by_keyword({_SCOPE}, %(way)s::text, %(tiers)s::text[]::tsquery[],
     %(most)s::integer, %(limit)s::integer, %(average_length)s::float8, {_UNITS})"""
     rows = _rows(connection, query, scope, scoring, way=way, tiers=tiers, most=most_passages, limit=limit)
@@ -134,10 +131,13 @@ def sessions_by_keyword(
 def sessions_by_sketch(
     connection: "Connection", scope: ServerScope, model: str, signs: str, limit: int
 ) -> list[int]:
-    in_scope = f"AND session IN (SELECT id FROM sessions_in({_SCOPE}))" if scope.checks_sessions else ""
-    query = f"""SELECT session FROM sketches
-    WHERE project = ANY (%(projects)s::bigint[]) AND author = ANY (%(authors)s::text[]) AND model = %(model)s
-    AND ended >= {_SINCE} AND started <= {_UNTIL} AND length(signs) = {len(signs)} {in_scope}
+    conditions = ["project = ANY (%(projects)s::bigint[]) AND author = ANY (%(authors)s::text[])"]
+    if scope.checks_sessions:
+        conditions.append(f"session IN (SELECT id FROM sessions_in({_SCOPE}))")
+    if scope.since is not None or scope.until is not None:
+        conditions.append(f"ended >= {_SINCE} AND started <= {_UNTIL}")
+    query = f"""SELECT session FROM sketches WHERE {" AND ".join(conditions)}
+    AND model = %(model)s AND length(signs) = {len(signs)}
     ORDER BY signs <~> %(signs)s::text::bit({len(signs)}) LIMIT %(limit)s"""
     rows = _rows(connection, query, scope, model=model, signs=signs, limit=limit * _NEAREST_SKETCHES)
     return list(dict.fromkeys(session for (session,) in rows))[:limit]
