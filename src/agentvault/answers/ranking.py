@@ -59,7 +59,7 @@ class Ranker:
         if self.team:
             from agentvault.answers.team import merged
 
-            ranking = merged(ranking, self.team, query)
+            ranking = merged(ranking, self.team, query, documents_wanted(self.limit, self.speaker))
         hits = ranking.hits
         paragraphs = self.paragraphs(query, ranking, hits)
         if self.speaker:

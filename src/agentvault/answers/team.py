@@ -61,7 +61,7 @@ def ask_team(
     return search_team(team, question)
 
 
-def merged(local: Ranking, team: TeamResults, query: ParsedQuery) -> Ranking:
+def merged(local: Ranking, team: TeamResults, query: ParsedQuery, size: int) -> Ranking:
     """One list, with the rarity of each term taken from all that the user can search."""
     theirs = rescore(team.candidates, query, local.embedded)
     hits = sorted([*local.hits, *theirs], key=lambda hit: (-round(hit.score, 4), -hit.passage.time))
@@ -74,7 +74,7 @@ def merged(local: Ranking, team: TeamResults, query: ParsedQuery) -> Ranking:
     covered = [*local.lexical.matched_units(), *([units.index(unit) for unit in own] for own in team.covered)]
     return replace(
         local,
-        hits=hits[: max(len(local.hits), len(theirs))],
+        hits=hits[: max(size, len(local.hits), len(theirs))],
         total=local.total + team.total,
         term_weights={**local.term_weights, **weights},
         statistics=Statistics(

@@ -71,14 +71,8 @@ def scope_on(
     ctx: Context, server: Server, projects: list[int], wanted: Filter, all_sessions: bool
 ) -> ServerScope:
     file = None if wanted.file is None else path_parts(_in_any_checkout(ctx, wanted.file))
-    # PostgreSQL takes neither a NUL nor half of a surrogate pair.
-    source, branch, file = (
-        each and each.encode(errors="replace").decode().replace("\0", "?")
-        for each in (wanted.source, wanted.branch, file)
-    )
-    return ServerScope(
-        projects, server.authors, source, branch, file, wanted.since, wanted.until, all_sessions
-    )
+    conditions = wanted.source, wanted.branch, file, wanted.since, wanted.until
+    return ServerScope(projects, server.authors, *conditions, all_sessions)
 
 
 def search_team(team: TeamScope, question: TeamQuestion) -> TeamResults | None:
@@ -185,7 +179,9 @@ class _ServerSearch:
             tiers.append(query.required)
         found = ask(tiers) if tiers else []
         # The common terms may seldom come together.
-        common = [unit for unit, count in zip(counts, accumulate(counts.values()), strict=True) if count > budget]
+        common = [
+            unit for unit, count in zip(counts, accumulate(counts.values()), strict=True) if count > budget
+        ]
         if len(found) < self._question.size and len(common) > 1 and not query.query.phrases:
             found += ask([search_terms.either(map(search_terms.side_by_side, common[:2]))])
         return found
