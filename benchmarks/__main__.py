@@ -69,6 +69,8 @@ _NEEDS = {
     "claims": (),
     "faults": (),
     "fuzz": (),
+    "team-recall": _REAL_HOME,
+    "team-scale": _REAL_HOME,
     "scale": _REAL_HOME,
     "sync": ("real-home.tar.xz",),
 }
@@ -131,6 +133,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 costs.ingest(options.data, options.limit, options.runs, options.peer, options.mempalace),
                 flush=True,
             )
+        elif name in ("team-recall", "team-scale"):
+            from benchmarks import team_search  # Only these need psycopg.
+
+            measure = team_search.team_recall if name == "team-recall" else team_search.team_scale
+            print(measure(options.data, options.limit), flush=True)
         elif name in _GENERATED:
             print(_GENERATED[name](options.limit), flush=True)
         else:
