@@ -22,6 +22,8 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
     write(ann, "inbox/zebra-bank.md", "type: note", "A zebra.", project="bank")
     write(ann, "inbox/zebra-all.md", "type: note", "A zebra.", project=None)
     write(ann, "inbox/zebra-name.md", "project: shop", "A zebra.", project=None)
+    write(ann, "inbox/zebra-two.md", "id: two", "A zebra.")
+    write(ann, "inbox/zebra-two (conflicted copy 2026-01-01).md", "id: two\nprivate: true", "A zebra.")
     write(ann, "rules/zebra.md", "type: learned-rule\nstatus: proposed", "# Ride a zebra")
     write(
         ann,

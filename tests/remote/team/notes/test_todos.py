@@ -128,3 +128,34 @@ def test_two_machines_of_one_user_neither_duplicate_nor_fight(team):
     laptop.sync()
     assert [mate.sync().sent for mate in (desktop, laptop, desktop)] == [0, 0, 0]
     assert "Zebra" not in on_server(team)
+
+
+@pytest.mark.stress
+def test_a_todo_that_reaches_two_machines_by_both_a_folder_and_the_server_stays_one(team, tmp_path):
+    laptop, desktop = team.join("ann", machine="laptop"), team.join("ann", machine="desktop")
+    bob, box = team.join("bob"), tmp_path / "box"
+    box.mkdir()
+    desktop.memory.remote.add(str(box), key=laptop.memory.remote.add(str(box)).key)
+    todo = laptop.memory.todo.add("Ship", steps=["one", "two"]).todo
+    bob.memory.todo.add("Quokka")
+    laptop.memory.sync()
+    desktop.memory.sync()
+
+    bob.memory.todo.claim("Ship")
+    step_done.call(bob.ctx, {"todo_id": todo.id, "step": "one"})
+    laptop.memory.todo.list()
+    bob.memory.todo.done("Ship")
+    desktop.memory.todo.list()
+    for mate in (laptop, desktop, laptop, desktop):
+        mate.memory.sync()
+
+    for mate in (laptop, desktop):
+        assert [file.name for file in file_of(mate, "tasks").iterdir()] == ["ship.md"]
+        assert not (mate.data / "conflicts").exists()
+        assert {label: each.status for label, each in by_label(mate).items()} == {
+            "Ship": "done",
+            "Quokka": "open",
+        }
+    assert team.sql("SELECT author FROM note_versions WHERE note = %s ORDER BY version", todo.id)[-1] == (
+        "bob",
+    )

@@ -1,6 +1,5 @@
 """The notes of the personal vault, and which of them go to a project's team."""
 
-import re
 import uuid
 from collections import defaultdict
 from contextlib import suppress
@@ -16,6 +15,7 @@ from agentvault.notes.entries import Entry, entry_of, is_hidden
 from agentvault.notes.library import Library
 from agentvault.notes.markdown.frontmatter import strings
 from agentvault.notes.note import Note
+from agentvault.notes.quotes import QUOTE_LINE
 from agentvault.notes.statuses import Meaning, meaning_of
 from agentvault.notes.sync_conflicts import original_by_name
 from agentvault.notes.team_vaults import is_marked_private, team_place_in
@@ -23,8 +23,6 @@ from agentvault.notes.types import RULE, built_in
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.holds import read_holds
 from agentvault.workspace.workspace import Workspace, open_library
-
-_QUOTED = re.compile(r"`([0-9a-f]{10})#\d+`(?: in `([0-9a-f]{10})`)?")  # The sessions of a rule's quote.
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +50,8 @@ def own_notes(library: Library) -> list[OwnNote]:
         found[path] = _own_note(library, entry, hidden=hidden) if entry else OwnNote(id or "", path)
     for note in library.unindexed().get(vault, []):
         found[note.path] = _own_note(library, entry_of(note, library.types, 0), hidden=is_hidden(note))
-    return [note for path, note in found.items() if not original_by_name(path)]
+    # A conflicted copy never goes. If it is the version that was made private, the other stays too.
+    return [note for path, note in found.items() if note.is_kept_back or not original_by_name(path)]
 
 
 def _own_note(library: Library, entry: Entry, *, hidden: bool) -> OwnNote:
@@ -82,7 +81,8 @@ def _is_rule_for_the_team(library: Library, entry: Entry) -> bool:
     if not held:
         return True
     with suppress(InvalidInput, NotFound):
-        quotes = _QUOTED.findall(Note.load_unchecked(library.vaults[0], entry.summary.path).text)
+        text = Note.load_unchecked(library.vaults[0], entry.summary.path).text
+        quotes = [(line["ref"].partition("#")[0], line["session"]) for line in QUOTE_LINE.finditer(text)]
         return not quotes or any(held.isdisjoint(sessions) for sessions in quotes)
     return False
 
