@@ -119,11 +119,11 @@ class Exclusions:
         turns = TurnFilter(self._history.header(document), Progress(), self._ctx.machine, self._paths, 0)
         return not all(turns.keeps(record) for _, record in self._history.records(document))
 
-    def excluded_keys(self, header: Header, records: Sequence[Record], subagents_looked: float) -> set[str]:
+    def excluded_keys(self, header: Header, records: Sequence[Record]) -> set[str]:
         """Those of a whole stored session's records that would now be kept out."""
         if not self._rules:
             return set()
-        turns = TurnFilter(header, Progress(), self._ctx.machine, self._paths, subagents_looked)
+        turns = TurnFilter(header, Progress(), self._ctx.machine, self._paths, 0)
         return {record.key for record in records if not turns.keeps(record)}
 
     def kept_turns(self, document: int) -> Iterator[tuple[int, Record]]:

@@ -1,6 +1,7 @@
 """What of this machine's history may go to one of the server's projects."""
 
 import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -143,6 +144,9 @@ class Outgoing:
     def _screen(self, header: Header, records: Sequence[Record], looked: float, inherits: bool) -> Screened:
         if self._exclusions.covers_session(header):
             return Screened(header, records, {record.key for record in records})
+        excluded = self._exclusions.excluded_keys(header, records)
+        if not (self.project.shared or os.path.isdir(header.info.cwd)):
+            return Screened(header, records, excluded)  # This machine neither sends it nor knows its folders.
         paths = OtherPaths(self._neighbourhood, header)
         recalled, revealing = self._sensitive_calls(header, records, paths)
         turns = TurnFilter(header, Progress(), paths.machine, paths, looked)
@@ -152,7 +156,6 @@ class Outgoing:
                 record = Call(key=record.key, tool="", cwd=record.cwd, files=(str(self._history.ctx.data),))
             if not turns.keeps(record):
                 elsewhere.add(record.key)
-        excluded = self._exclusions.excluded_keys(header, records, 0)
         return Screened(header, records, excluded, elsewhere, recalled, inherits)
 
     def _sensitive_calls(
