@@ -21,6 +21,7 @@ from agentvault.remote.team.ledger import Ledger, Settled, read_ledger, save_led
 from agentvault.remote.team.notes.exchange import exchange_notes
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.remote.team.project_list import refresh_projects
+from agentvault.remote.team.receiving import copy_some
 from agentvault.remote.team.scope import note_answer
 from agentvault.remote.team.search_rows import send_late_vectors
 from agentvault.remote.team.sending import Sender
@@ -108,10 +109,17 @@ def _exchange_history(
 
     sender = Sender(workspace, connection, access.who_am_i(connection)[0], machine, outcome)
     outcome.backlog += len(work)
+    absent = {
+        name: outgoing
+        for outgoing, name, _ in work
+        if (outgoing.project.id, name) in digests and name not in sessions and not outgoing.is_held(name)
+    }
     with ctx.reporter.progress("Exchanging with the team", len(work)) as advance:
         for number, (outgoing, name, others) in enumerate(work):
             if ctx.cancelled.is_set() or (number and deadline is not None and time.monotonic() > deadline):
                 return
+            if name in absent:
+                outcome.received += copy_some(connection, absent)
             settled = ledger.sessions[outgoing.project.id]
             try:
                 with translating():

@@ -59,7 +59,7 @@ class Outgoing:
         self, history: History, project: TeamProject, sessions: dict[str, Stamped], held: Collection[str]
     ) -> None:
         self.project = project
-        self._history = history
+        self.history = history
         self._sessions = sessions
         self._held = held
         self._identity = identity_of(history.ctx)
@@ -81,7 +81,7 @@ class Outgoing:
 
     def take_note_of(self, name: str) -> None:
         """Call this when a session has been stored or has grown since this was made."""
-        self._sessions.update(stamped_sessions(self._history.index, name))
+        self._sessions.update(stamped_sessions(self.history.index, name))
         if (session := self._sessions.get(name)) and self.project.covers(self._identity, session.place):
             self._places.add(session.place)
 
@@ -120,10 +120,10 @@ class Outgoing:
 
     def screened(self, name: str) -> Screened | None:
         """None if the session is not stored."""
-        document = self._history.document(name)
+        document = self.history.document(name)
         if document is None:
             return None
-        alone = self._alone(name, self._history.sessions.stamp(name))
+        alone = self._alone(name, self.history.sessions.stamp(name))
         header, records = alone.header, alone.records
         if self._was_briefed_from_elsewhere(name, records):
             return Screened(header, records, alone.excluded, {record.key for record in records})
@@ -133,12 +133,12 @@ class Outgoing:
 
     def _screen_alone(self, name: str, stamp: str) -> Screened:
         """Without regard to its relatives. `stamp` keeps the cache right."""
-        document = self._history.document(name) or 0
-        records = [record for _, record in self._history.records(document)]
-        return self._screen(self._history.header(document), records, 0, inherits=False)
+        document = self.history.document(name) or 0
+        records = [record for _, record in self.history.records(document)]
+        return self._screen(self.history.header(document), records, 0, inherits=False)
 
     def _stored_alone(self, name: str) -> Screened | None:
-        stamp = self._history.sessions.stamp(name)
+        stamp = self.history.sessions.stamp(name)
         return self._alone(name, stamp) if stamp else None
 
     def _screen(self, header: Header, records: Sequence[Record], looked: float, inherits: bool) -> Screened:
@@ -153,7 +153,7 @@ class Outgoing:
         elsewhere = set()
         for record in records:
             if record.key in revealing:  # It counts as a look into our data folder.
-                record = Call(key=record.key, tool="", cwd=record.cwd, files=(str(self._history.ctx.data),))
+                record = Call(key=record.key, tool="", cwd=record.cwd, files=(str(self.history.ctx.data),))
             if not turns.keeps(record):
                 elsewhere.add(record.key)
         return Screened(header, records, excluded, elsewhere, recalled, inherits)
@@ -192,9 +192,9 @@ class Outgoing:
 
     @cached_property
     def _neighbourhood(self) -> Neighbourhood:
-        ctx = self._history.ctx
-        ours = [ctx.data, personal_vault(ctx, self._history.config).root]
-        return Neighbourhood(ctx, self.project, Catalogue(self._history).projects, ours)
+        ctx = self.history.ctx
+        ours = [ctx.data, personal_vault(ctx, self.history.config).root]
+        return Neighbourhood(ctx, self.project, Catalogue(self.history).projects, ours)
 
     def _last_looked(self, subagent: str) -> float:
         """When a subagent last did something that must not leave, which its report may repeat."""
@@ -222,7 +222,7 @@ class Outgoing:
     def _inherits(self, document: int, header: Header) -> bool:
         if header.info.kind != "fork":
             return False
-        parent = parent_document(Catalogue(self._history), document)
-        name = self._history.header(parent).name if parent else ""
+        parent = parent_document(Catalogue(self.history), document)
+        name = self.history.header(parent).name if parent else ""
         alone = self._stored_alone(name) if self.belongs(name) and not self.is_held(name) else None
         return alone is None or bool(alone.withheld) or alone.header.info.kind == "fork"

@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from agentvault.core.projects.identity import identity_of
-from agentvault.history.archive.forgotten import Forgotten
-from agentvault.history.archive.frames import session_name
-from agentvault.history.archive.merge import merge_history
 from agentvault.history.catalogue import ownership
 from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.copies import Copy, combined, decode_header, decode_records, without
 from agentvault.remote.team.derived import SentSession, add_derived_rows
 from agentvault.remote.team.ledger import Settled
 from agentvault.remote.team.outgoing import Outgoing, Screened
+from agentvault.remote.team.receiving import news_in, take_in
 from agentvault.remote.team.store import own_sessions, withheld
 from agentvault.workspace.workspace import Workspace
 
@@ -51,7 +48,8 @@ class Sender:
         by_others = set().union(*by_machine.values())
         local = outgoing.screened(name)
         there = self._copy(project.id, name, head, local, earlier | by_others) if head else None
-        if there and self._take_in(outgoing, there, local):
+        if there and (news := news_in(outgoing, there, local)):
+            self.outcome.received += take_in([(outgoing, news)])
             if outgoing.is_held(name):  # It has proved to be a subagent.
                 return settled if self._write(project.id, name, digest, None, None) else None
             local = outgoing.screened(name)
@@ -97,33 +95,6 @@ class Sender:
             if guess.digest == head.digest:
                 return guess
         return Copy(header, decode_records(name, own_sessions.bodies(self.connection, project, name)))
-
-    def _take_in(self, outgoing: Outgoing, there: Copy, local: Screened | None) -> bool:
-        """Store the turns that another of the user's machines has sent. Return whether there were any."""
-        history = self.workspace.history
-        here = {record.key for record in local.records} if local else set()
-        # A logged prompt that is not here has given way to the transcript's.
-        records = [each for each in there.records if each.key in here or not (local and each.logged)]
-        forgotten = Forgotten(history.folder)
-        family = {there.header.name}
-        if there.header.info.kind == "subagent":
-            family.add(session_name(there.header.source, there.header.info.parent))
-        for name in filter(forgotten.get, family):  # That covers what this machine had not seen yet.
-            until = forgotten.written(name)
-            records = [each for each in records if each.key in here or (each.time or 0) > until]
-        new = {record.key for record in records} - here
-        if not new - ownership.forgotten_among(history, new):
-            return False
-        header, place = replace(there.header, machine="another machine"), outgoing.project.place
-        if place and not outgoing.project.covers(identity_of(history.ctx), header.place):
-            header = replace(header, place=place)
-        stamp = history.sessions.stamp(header.name)
-        merge_history(history, (), [(header, records)], 1)
-        self.workspace.index.begin_read()
-        if history.sessions.stamp(header.name) != stamp:
-            self.outcome.received += 1
-            outgoing.take_note_of(header.name)
-        return True
 
     def _write(self, project: int, name: str, digest: str, there: Copy | None, wanted: Copy | None) -> bool:
         """Return False if the server no longer has the `digest` that was read."""
