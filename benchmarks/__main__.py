@@ -19,6 +19,7 @@ from benchmarks import (
     rules,
     scale,
     settled,
+    sharing,
     sync,
     vaults,
 )
@@ -38,6 +39,7 @@ _ON_DATA = {
     "recall": recall.recall,
     "settled": settled.settled,
     "rules": rules.rules,
+    "sharing": sharing.sharing,
     "scale": scale.scale,
     "sync": sync.sync,
 }
@@ -63,6 +65,7 @@ _NEEDS = {
     "recall": _REAL_HOME,
     "settled": ("real-home.tar.xz", "settled-tasks-dev.json.xz"),
     "rules": ("real-home.tar.xz",),
+    "sharing": ("real-home.tar.xz",),
     "handoffs": (),
     "notes": (),
     "plans": (),
