@@ -171,13 +171,14 @@ END;
 
 -- Row-level security keeps a query from using a GIN index, because `@@` is not leakproof. So this function
 -- runs as the owner, and checks membership itself. It scores at most `most_passages` for each of `tiers`.
+-- Where all the words are very common, the index gives a random sample of their passages.
 -- `way` is `all`, `filtered` if each session must be checked, or `few` if it is quicker to read them all.
 CREATE FUNCTION sessions_by_keyword(
     scope search_scope, way text, tiers tsquery[], most_passages integer, most_sessions integer,
     average_length double precision, units tsquery[], words tsquery[], weights double precision[]
 ) RETURNS SETOF bigint LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT
 SET plan_cache_mode = force_custom_plan SET enable_seqscan = off SET enable_indexscan = off
-SET jit = off SET work_mem = '32MB' AS $$
+SET jit = off SET work_mem = '32MB' SET gin_fuzzy_search_limit = 40000 AS $$
 DECLARE
     since double precision := coalesce((scope).since, '-infinity');
     until double precision := coalesce((scope).until, 'infinity');

@@ -35,6 +35,7 @@ class Server:
     connection: "Connection"
     projects: dict[int, TeamProject]
     authors: list[str]  # Never the user.
+    address: str
 
 
 class TeamScope:
@@ -139,7 +140,7 @@ class TeamScope:
                     if named == [me]:
                         self.includes_me = True
                     elif authors := [role for role in others if role in named or not self.author]:
-                        answers.append(question(Server(connection, by_id, authors)))
+                        answers.append(question(Server(connection, by_id, authors, remote.address)))
             except VaultError as error:
                 faults.append(error)
                 if isinstance(error, Unreachable) and time.monotonic() - start >= _SILENCE - 1:

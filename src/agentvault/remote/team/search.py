@@ -9,6 +9,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate, chain, zip_longest
 from pathlib import Path
@@ -18,6 +19,7 @@ from agentvault.core.context import Context
 from agentvault.core.errors import Unreachable
 from agentvault.core.projects.places import Place, checkout_of
 from agentvault.history.catalogue.sessions import Filter, path_parts
+from agentvault.postgres.connection import connect
 from agentvault.remote.team import search_terms
 from agentvault.remote.team.scope import Server, TeamScope
 from agentvault.remote.team.search_candidates import (
@@ -136,16 +138,28 @@ class _ServerSearch:
         """Sessions by each way in turn, the best first."""
         question, scope, period = self._question, self._scope, self._question.query.period
         is_narrowed = bool(self._team.author) or question.filter != Filter()
-        lists = [self._by_keyword(query, scope, max(_BY_KEYWORD, 2 * question.size), is_narrowed)]
-        if period:
-            since = max(period.start - period.slack, scope.since or 0)
-            until = min(period.end + period.slack, scope.until or float("inf"))
-            lists.append(self._by_keyword(query, scope._replace(since=since, until=until), _IN_PERIOD, True))
-        if question.embedded and question.model and not question.query.phrases:
-            values = chain(question.embedded.vector("static"), question.embedded.vector("transformer"))
-            signs = "".join("1" if each > 0 else "0" for each in values)
-            lists.append(store.sessions_by_sketch(self._connection, scope, question.model, signs, _BY_VECTOR))
-        return [each for each in dict.fromkeys(chain(*zip_longest(*lists))) if each is not None]
+        with ThreadPoolExecutor(1) as pool:
+            nearest = pool.submit(self._by_vector)
+            lists = [self._by_keyword(query, scope, max(_BY_KEYWORD, 2 * question.size), is_narrowed)]
+            if period:
+                since = max(period.start - period.slack, scope.since or 0)
+                until = min(period.end + period.slack, scope.until or math.inf)
+                then = scope._replace(since=since, until=until)
+                lists.append(self._by_keyword(query, then, _IN_PERIOD, is_narrowed=True))
+        in_turn = chain(*zip_longest(*lists, nearest.result()))
+        return [each for each in dict.fromkeys(in_turn) if each is not None]
+
+    def _by_vector(self) -> list[int]:
+        """It has a connection of its own, so that the server can do both kinds of search at once."""
+        embedded, model = self._question.embedded, self._question.model
+        if not (embedded and model) or self._question.query.phrases:
+            return []
+        values = chain(embedded.vector("static"), embedded.vector("transformer"))
+        signs = "".join("1" if each > 0 else "0" for each in values)
+        ctx = self._team.catalogue.history.ctx
+        with connect(ctx, self._server.address, seconds=SECONDS + 1) as connection, connection.transaction():
+            store.limit_time(connection, SECONDS)
+            return store.sessions_by_sketch(connection, self._scope, model, signs, _BY_VECTOR)
 
     def _by_keyword(self, query: ServerQuery, scope: ServerScope, limit: int, is_narrowed: bool) -> list[int]:
         readable = query.counts.passages
