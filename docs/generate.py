@@ -46,7 +46,7 @@ def _help(group: click.Group, parent: click.Context) -> Iterator[str]:
 
 def commands() -> Iterator[str]:
     yield from ("# Commands", NOTICE, COMMANDS)
-    yield from _help(cli, click.Context(cli, info_name="agentvault"))
+    yield from _help(cli, click.Context(cli, info_name="agentvault", **cli.context_settings))
 
 
 def _argument_rows(operation: Operation[..., Any]) -> Iterator[str]:
