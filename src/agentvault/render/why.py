@@ -30,7 +30,7 @@ def _maker(maker: Maker, result: Why, style: Style) -> list[str]:
     when = f"{day(maker.date)} ({maker.age})" if maker.date else None
     lines = [
         f"{style.ref(maker.ref)} {confidence}: {style.line(maker.evidence)} "
-        + style.labels(by_teammate(maker.author), maker.source, on_machine(maker.machine), maker.branch, when)
+        + style.labels(maker.source, by_teammate(maker.author), on_machine(maker.machine), maker.branch, when)
     ]
     if result.lines > 1 and maker.lines:
         lines.append(f"  {plural(maker.lines, 'line')}: {style.line(maker.where)}")

@@ -1,5 +1,6 @@
 """Putting a handoff together."""
 
+import re
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -125,6 +126,9 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, freshnes
     if label.author:
         room -= _TEAMMATE_BYTES + len(label.author)
     fitted, left_out = fit(sections, room, max(1, max_tokens / _USUAL_TOKENS))
+    if label.author:
+        for name in ("earlier", "done"):
+            fitted[name] = [re.sub("^User: ", "Teammate: ", line) for line in fitted[name]]
     if 0 < goal == len(progress.requests) - 1:  # The text shows it once.
         fitted["latest_request"] = fitted["goal"][:1]
     return Handoff(

@@ -52,7 +52,7 @@ def session_to_continue(
     found = list(filter(None, scope.ask(fetch, required=bool(scope.author))))
     if found:
         if not scope.author:
-            freshness.notices.append("You have no earlier session here, so this is a teammate's.")
+            freshness.notices.append("No earlier session of yours fits, so this is a teammate's.")
         return borrower.catalogue, found[0]
     try:
         if scope.includes_me:
