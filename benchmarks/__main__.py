@@ -21,6 +21,7 @@ from benchmarks import (
     settled,
     sharing,
     sync,
+    teammates,
     vaults,
 )
 from benchmarks.faults import faults
@@ -42,6 +43,7 @@ _ON_DATA = {
     "sharing": sharing.sharing,
     "scale": scale.scale,
     "sync": sync.sync,
+    "teammates": teammates.teammates,
 }
 _GENERATED = {
     "handoffs": handoffs.handoffs,
@@ -74,6 +76,7 @@ _NEEDS = {
     "fuzz": (),
     "team-recall": _REAL_HOME,
     "team-scale": _REAL_HOME,
+    "teammates": _REAL_HOME,
     "scale": _REAL_HOME,
     "sync": ("real-home.tar.xz",),
 }
