@@ -14,15 +14,15 @@ PLAN = "# Plan\n\none\n\ntwo\n\nthree\n"
 
 
 def test_hand_edits_moves_and_deletions_travel_and_can_be_restored(machines, laptop, desktop):
-    for path in ("a/plan.md", "old.md", "gone #1.md"):
+    for path in ("a/plan.md", "old #1.md", "gone.md"):
         laptop.write(path, PLAN + path)
     laptop.write("a/chart.png", b"\x89PNG\0one")
     laptop.write(".obsidian/app.json", "{}")
     machines.settle()
     laptop.edit("a/plan.md", "one", "first")
     desktop.edit("a/plan.md", "three", "third")
-    (laptop.vault / "old.md").rename(laptop.vault / "a" / "new.md")
-    (laptop.vault / "gone #1.md").unlink()
+    (laptop.vault / "old #1.md").rename(laptop.vault / "a" / "new.md")
+    (laptop.vault / "gone.md").unlink()
     laptop.write("a/chart.png", b"\x89PNG\0two")
 
     assert machines.settle() == []
@@ -32,8 +32,9 @@ def test_hand_edits_moves_and_deletions_travel_and_can_be_restored(machines, lap
     assert not (desktop.vault / ".obsidian").exists()
     assert b"PNG\0one" in everything_stored(desktop.data / "set-aside")
     with desktop.using() as memory:
-        assert memory.revisions("gone #1.md").revisions
         assert memory.revisions("a/plan.md").revisions
+        memory.restore("gone.md")
+    assert desktop.text("gone.md") == PLAN + "gone.md"
 
 
 @pytest.mark.stress
@@ -78,12 +79,40 @@ def test_an_edit_follows_a_note_that_was_moved_meanwhile(machines, laptop, deskt
 
 @pytest.mark.stress
 def test_a_todo_that_was_done_on_one_and_started_on_the_other_is_done(machines, laptop, desktop):
-    laptop.write("todos/ship.md", "---\ntype: todo\nstatus: open\n---\n# Ship\n")
+    with laptop.using() as memory:
+        memory.todo.add("Ship it")
+        [todo] = memory.todo.list().todos
     machines.settle()
-    laptop.edit("todos/ship.md", "open", "in_progress")
-    desktop.edit("todos/ship.md", "open", "done")
+    with laptop.using() as memory:
+        memory.todo.claim(todo.id)
+    with desktop.using() as memory:
+        memory.todo.done(todo.id)
     assert machines.settle() == []
-    assert "status: done" in laptop.text("todos/ship.md")
+    with laptop.using() as memory:
+        assert [each.status for each in memory.todo.list(include_done=True).todos] == ["done"]
+
+
+@pytest.mark.stress
+def test_a_machine_that_leaves_and_joins_again_keeps_what_both_did_meanwhile(machines, laptop, desktop):
+    for name in ("edited", "behind", "deleted", "erased"):
+        laptop.write(f"{name}.md", f"{PLAN}{name}word\n")
+    machines.settle()
+    with desktop.using() as memory:
+        memory.remote.remove()
+        memory.update("edited.md", revision=memory.read("edited.md").revision, append="More.")
+    desktop.delete("deleted.md")
+    desktop.delete("erased.md", for_good=True)
+    for path in ("edited.md", "behind.md"):
+        laptop.edit(path, "one", "first")
+    laptop.sync()
+    with desktop.using() as memory:
+        memory.remote.add(str(desktop.folder), key=desktop.key)
+
+    assert machines.settle() == []
+
+    assert laptop.files().keys() == {"edited.md", "behind.md"}
+    assert all(word in laptop.text("edited.md") for word in ("first", "More."))
+    assert b"erasedword" not in everything_stored(laptop.data) + decrypted(laptop.folder, laptop.key)
 
 
 def test_notes_that_only_share_a_name_both_stay_and_the_same_note_is_one(machines, laptop, desktop):

@@ -15,6 +15,7 @@ from agentvault.core.projects.places import Place
 from agentvault.notes.file_names import folded, slug
 from agentvault.notes.note import Note, revision_of
 from agentvault.notes.statuses import Meaning, meaning_of
+from agentvault.notes.team_vaults import is_kept_back, is_work
 from agentvault.notes.types import RULE
 from agentvault.notes.vaults import Vault
 from agentvault.notes.yaml.edit import REMOVE, set_fields
@@ -22,7 +23,6 @@ from agentvault.remote.folder.personal.rules import merge_rule, status_rank, wit
 from agentvault.remote.folder.personal.vault_files import as_note
 from agentvault.remote.folder.personal.versions import File, key_of
 from agentvault.remote.merging import DATES, Settle, merge_note
-from agentvault.tasks.entity import WORK
 
 _OF_ITS_MAKING = ("id", "project", "repository", "checkout")
 _STEM_BYTES = 160  # With a copy's mark, the name stays below 255 bytes.
@@ -114,7 +114,7 @@ def _merge(base: str, one: Note, other: Note) -> str | None:
 def _work_status(one: Note, other: Note) -> dict[str, Settle]:
     """A todo that was finished on one machine and only started on the other is finished."""
     meanings = {meaning_of(note.fields.get("status")) for note in (one, other)}
-    if one.field("type") in WORK and Meaning.DONE in meanings and Meaning.RETIRED not in meanings:
+    if is_work(one.fields) and Meaning.DONE in meanings and Meaning.RETIRED not in meanings:
         return {
             "status": lambda *both: max(both, key=lambda each: (meaning_of(each) == Meaning.DONE, str(each)))
         }
@@ -122,10 +122,11 @@ def _work_status(one: Note, other: Note) -> dict[str, Settle]:
 
 
 def _clash(first: File, one: Note, second: File, other: Note) -> Result:
-    """A secret version, or a rule's veto, keeps the name. The copy of a secret note is secret too."""
+    """A secret or private version, or a rule's veto, keeps the name. The copy of a secret note is secret too."""
 
-    def rank(note: Note) -> tuple[bool, object]:
-        return note.is_secret, status_rank(note.fields.get("status") if is_rule(note) else None)
+    def rank(note: Note) -> tuple[bool, bool, object]:
+        status = note.fields.get("status") if is_rule(note) else None
+        return note.is_secret, is_kept_back(note), status_rank(status)
 
     if rank(other) > rank(one):
         first, one, second, other = second, other, first, one
