@@ -156,7 +156,7 @@ def test_a_folder_that_hangs_holds_up_no_briefing_and_is_a_fault(laptop, folder,
     (tmp_path / "hang.py").write_bytes(b"import time; time.sleep(600)")
     monkeypatch.setattr(arrivals, "_PROBE", tmp_path / "hang.py")
     monkeypatch.setattr("agentvault.remote.exchange.PROBE_SECONDS", 0.1)
-    assert laptop.briefing().complete
+    assert "did not answer" in laptop.briefing().notices[0]
     assert "does not answer" in laptop.sync().remotes[0].faults[0]
     monkeypatch.undo()
     [remote] = list_remotes(tmp_path / "data")

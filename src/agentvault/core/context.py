@@ -1,6 +1,7 @@
 """Everything that an operation may know about who called it, and from where."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -84,6 +85,7 @@ class Context:
     request: str | None = None  # A call that is sent again, because no reply came, has the same one.
     is_retry: bool = False
     is_hook: bool = False  # An agent is held up, so an answer that is a little behind beats waiting.
+    started: float = field(default_factory=time.monotonic)
     listings: ListingCache = field(default_factory=ListingCache)
     shortcuts: Shortcuts = Shortcuts()
     cancelled: threading.Event = field(default_factory=threading.Event)  # Nobody awaits the reply any more.

@@ -29,7 +29,8 @@ def answer_alone(client: str, text: str) -> dict[str, str]:
         if not may_have_rules(Path(data_folder()), Machine.current()):
             return {"out": ""}
     from agentvault.core.context import Context
-    from agentvault.hooks.answer import answer
 
     ctx = Context.of(Machine.current(), Path(event.cwd).absolute(), Path(data_folder()))
+    from agentvault.hooks.answer import answer  # After that, so that its time counts from `ctx.started`.
+
     return {"out": answer(ctx, event)}

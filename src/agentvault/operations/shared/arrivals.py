@@ -9,9 +9,11 @@ from agentvault.core.remotes import Remote, list_remotes
 from agentvault.operations.shared.exchanging import exchange
 from agentvault.remote.state import read_state
 
-_WAIT_SECONDS = 1.5  # A hook has three seconds in all, of which imports may have taken one.
+_WAIT_SECONDS = 1.5
+_HOOK_SECONDS = 2.0  # A hook has three in all, and must still make its briefing.
 _PROBE_SHARE = 0.2
 _WORK_SHARE = 0.6  # An exchange finishes the step that it has begun, so it is told to end earlier.
+_NO_ANSWER = "A shared folder did not answer in time, so another machine's latest sessions may be missing."
 _STILL_ARRIVING = "Sessions of another machine are still being read, so the latest may be missing."
 
 
@@ -24,13 +26,17 @@ def take_in_arrivals(ctx: Context, seconds: float | None = None) -> list[str]:
 
     seconds = seconds or _WAIT_SECONDS
     started = time.monotonic()
-    changed = []
+    if ctx.is_hook:
+        seconds = min(seconds, max(ctx.started + _HOOK_SECONDS - started, 0))
+    changed, notices = [], []
     for remote in folders:
         stamp = folder_stamp(remote, seconds * _PROBE_SHARE / len(folders))
-        if stamp is not None and stamp != read_state(ctx.data, remote).seen:
+        if stamp is None:
+            notices = [_NO_ANSWER]
+        elif stamp != read_state(ctx.data, remote).seen:
             changed.append(remote)
     if not changed:
-        return []
+        return notices
     # The caller may be an agent, but an exchange is the person's, and carries secret notes too.
     own = Context(ctx.machine, ctx.data, ctx.data, shortcuts=ctx.shortcuts)
     is_whole = threading.Event()
@@ -39,7 +45,7 @@ def take_in_arrivals(ctx: Context, seconds: float | None = None) -> list[str]:
     worker = threading.Thread(target=_exchange, args=(own, changed, deadline, is_whole), daemon=True)
     worker.start()
     worker.join(started + seconds - time.monotonic())
-    return [] if is_whole.is_set() else [_STILL_ARRIVING]
+    return notices if is_whole.is_set() else [_STILL_ARRIVING]
 
 
 def _exchange(ctx: Context, remotes: Sequence[Remote], deadline: float, is_whole: threading.Event) -> None:
