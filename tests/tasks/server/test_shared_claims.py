@@ -145,12 +145,13 @@ def test_a_claim_that_could_not_be_confirmed_is_undone_later(wire, ann, bob, pla
 def test_claims_and_questions_survive_sharing_and_unsharing(team, ann, bob, plan):
     ann.memory.plan.create("step", "Part 3", phase_number="1")
     pull(bob, ann)
+    todo = ann.memory.todo.add("Migrate").todo.id
     ann.memory.remote.unshare("shop")
     worker = agent(ann, "worker")
     for step in (STEP, OTHER):
         worker.move(step, "in_progress")
     ann.memory.todo.done("STEP-01-03")
-    todo = worker.move(worker.add("Migrate"), "in_progress").id
+    worker.move(todo, "in_progress")
     worker.move(worker.add("See the dentist", private=True), "in_progress")
     first, second = worker.ask("First?"), worker.ask("Second?")
     bob.memory.todo.claim(OTHER)
