@@ -93,7 +93,7 @@ def _why(memory: Memory, target: str, _: str) -> object:
 
 
 def _read(memory: Memory, name: str, suffix: str) -> object:
-    return memory.read(name + suffix).turns
+    return msgspec.structs.asdict(memory.read(name + suffix))["turns"]
 
 
 def _handoff(memory: Memory, name: str, suffix: str) -> object:
