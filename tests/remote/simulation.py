@@ -315,6 +315,12 @@ class Simulation:
                 return
         raise AssertionError("the machines never stop exchanging")
 
+    def projects_of(self, computer):
+        """The rest of a forgotten session may be from a copied transcript, which names no repository."""
+        sessions = computer.memory.sessions(all=True, limit=1000).sessions
+        whole = [each for each in sessions if not self.said[each.session] & self.raced]
+        return {each.project.removeprefix("team/") for each in whole}
+
     def memory_of(self, computer):
         memory = computer.memory
         return {
@@ -323,7 +329,7 @@ class Simulation:
             "todos": sorted((each.label, each.status) for each in memory.todo.list(include_done=True).todos),
             "rules": {word: rule.state for word, rule in self.rule_states(computer).items()},
             "offered": self.candidates(computer) & self.dismissed,
-            "projects": [each.name for each in memory.project.list().projects if each.sessions],
+            "projects": self.projects_of(computer),
         }
 
     def check(self):
@@ -372,7 +378,7 @@ class Simulation:
             assert state or quoted in self.raced, f"{name} has lost the rule {word}"
             assert word not in self.vetoed or state in (None, "vetoed"), f"{name} has the vetoed {word}"
         assert not held["offered"], f"{name} offers the dismissed {held['offered']}"
-        assert set(held["projects"]) <= (self.project_names or {"shop"}), f"{name} has {held['projects']}"
+        assert held["projects"] <= (self.project_names or {"shop"}), f"{name} has {held['projects']}"
 
     def check_folder(self, must_be_gone):
         folder = self.computers[0].folder
