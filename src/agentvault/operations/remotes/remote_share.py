@@ -45,7 +45,9 @@ def remote_share(
     ctx: Context,
     project: ProjectName,
     *,
-    as_: Annotated[str | None, Doc("Its name on the server, if it is not recognised", metavar="NAME")] = None,
+    as_: Annotated[
+        str | None, Doc("Its name on the server, if it is not recognised", flag="--as", metavar="NAME")
+    ] = None,
     remote: Server = None,
     yes: Yes = False,
 ) -> Sharing:

@@ -19,11 +19,9 @@ from agentvault.core.projects.places import Place, checkout_of
 from agentvault.history.archive.frames import Header
 from agentvault.history.extract.shell_paths import expand
 from agentvault.history.ingest.exclusion_rules import is_rooted
-from agentvault.notes.markdown.frontmatter import read_frontmatter
-from agentvault.notes.note import MAX_BYTES, decode
-from agentvault.notes.team_vaults import is_marked_private
-from agentvault.notes.vaults import STATE_OR_PROJECT
-from agentvault.notes.visibility import is_secret_text
+from agentvault.notes.note import MAX_BYTES, Note, decode
+from agentvault.notes.team_vaults import is_kept_back
+from agentvault.notes.vaults import STATE_OR_PROJECT, named_vault
 from agentvault.postgres.projects import TeamProject
 
 _LONGEST_PATH = 4096
@@ -41,7 +39,7 @@ _HOME_TOOLS = re.compile(
 # A line of a note's properties, perhaps behind a line number or a file's name.
 KEPT_BACK = re.compile(
     r"(?:^|[\s:+→])(?:private: *[\"']?(?:true|yes|on)|sensitivity: *[\"']?(?:secret|2)"
-    r"|visibility: *[\"']?private|type: *[\"']?credential)\b",
+    r"|visibility: *[\"']?private|type: *[\"']?credential|visibility: *[\"']?private)\b",
     re.I | re.M,
 )
 
@@ -168,12 +166,11 @@ def _area_of(root: str) -> str:
 def _is_note_kept_back(path: str) -> bool:
     if not path.lower().endswith(".md") or not os.path.isfile(path):
         return False
-    try:
-        with open(path, "rb") as file:
-            text = decode(file.read(MAX_BYTES + 1), path)
+    file = Path(path)
+    try:  # With its folder, by which a step's companion is known.
+        vault = named_vault(file.parent.parent)
+        with file.open("rb") as opened:
+            text = decode(opened.read(MAX_BYTES + 1), path)
+        return is_kept_back(Note.of(vault, f"{file.parent.name}/{file.name}", text))
     except (OSError, VaultError):
         return False
-    frontmatter = read_frontmatter(text)
-    if is_marked_private(frontmatter.fields):
-        return True
-    return is_secret_text(text, frontmatter) or bool(KEPT_BACK.search(text, 0, frontmatter.body_start))
