@@ -90,7 +90,7 @@ def _figures(
         for each in datasets.commit_queries(data)[:limit]
     ]
     replies = []
-    for question in answers.questions()[:limit]:
+    for question in [each for each in answers.questions() if each.is_held_out][:limit]:
         found = _search(memory, question.question)
         listed = set(_sessions(found))
         sessions = listed.union(*(children.get(each, ()) for each in listed))
@@ -120,7 +120,7 @@ def team_recall(data: Path, limit: int | None) -> str:
             columns.append(_figures(memory, data, limit, children))
     return table(
         "Recall through the server",
-        "The commit queries and the model-labelled questions about `real-home`, with meaning.",
+        "The commit queries and the held-out, model-labelled questions about `real-home`, with meaning.",
         ["", "All local", "All on the server", "Half on each"],
         (
             [name, *("n/a" if each[name] is None else each[name] or 0 for each in columns)]
