@@ -33,9 +33,9 @@ from agentvault.remote.team.search_query import ServerQuery
 from agentvault.remote.team.search_results import TeamPassage, TeamResults, decode_passage, is_time
 from agentvault.remote.team.store import search as store
 from agentvault.remote.team.store.search import ScoreRow, ServerScope, SessionRow
+from agentvault.search.analysis import terms
 from agentvault.search.passage_choice import ChosenPassage
 from agentvault.search.query import ParsedQuery, Words
-from agentvault.search.analysis import terms
 
 if TYPE_CHECKING:
     from agentvault.postgres.connection import Connection
