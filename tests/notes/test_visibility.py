@@ -160,10 +160,10 @@ def test_an_agent_reads_another_projects_note_but_cannot_publish_or_change_it(ag
         ("delete", at),
         ("capture", {"title": "Not so", "supersedes": [theirs.ref]}),
     ):
-        with pytest.raises(InvalidInput, match="belongs to the project bank"):
+        with pytest.raises(InvalidInput, match="private to the project bank"):
             agent(tool, **arguments)
     bank.delete(theirs.ref, revision=theirs.revision)
-    with pytest.raises(InvalidInput, match="belongs to the project bank"):
+    with pytest.raises(InvalidInput, match="private to the project bank"):
         agent("restore", path=theirs.ref)
     bank.restore(theirs.ref)
     assert person.share(theirs.ref).ref.startswith("project:")

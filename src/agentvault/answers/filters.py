@@ -88,5 +88,5 @@ def scope_of(knowledge: Knowledge, wanted: SearchFilter, current: CurrentDocumen
         if wanted.elsewhere:
             documents -= current(documents)
     has_all = not library.has_other_vaults() and (with_history or not has_sessions(library.index))
-    excluded = () if wanted.all_sessions else observers(library.index)
+    excluded = [*(() if wanted.all_sessions else observers(library.index)), *library.duplicates()]
     return Scope(collections, documents, wanted.filter.since, wanted.filter.until, has_all, excluded)

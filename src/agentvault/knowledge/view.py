@@ -38,11 +38,12 @@ class Knowledge:
 
     def select(self, project: str | None = None, type: str | None = None, tag: str | None = None) -> set[int]:
         """The notes of this project, type and tag. A tag also matches the tags that are nested in it."""
-        return self.library.with_type_and_tag(
+        found = self.library.with_type_and_tag(
             type_name(type) if type else None,
             tag.removeprefix("#") if tag else None,
             self.notes_of(self.catalogue.projects_named(project)) if project else None,
         )
+        return found - self.library.duplicates().keys()
 
     def project_of(self, note: int) -> str | None:
         if self.current_project and self.library.address(note).vault.role == "project":

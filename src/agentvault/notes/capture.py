@@ -19,7 +19,6 @@ from agentvault.notes.new_note import RELATED, new_body, new_fields, new_text, r
 from agentvault.notes.note import Note
 from agentvault.notes.resolver import wikilink
 from agentvault.notes.revision_access import is_written_by_agents
-from agentvault.notes.team_vaults import PRIVATE
 from agentvault.notes.types import RULE, NoteType
 from agentvault.notes.vaults import Vault
 
@@ -37,7 +36,7 @@ class NewNote:
     anchors: Sequence[str] = ()
     links: Sequence[Address] = ()
     supersedes: Sequence[Address] = ()
-    more_fields: Mapping[str, object] = field(default_factory=dict)  # An existing entity gets only `private`.
+    more_fields: Mapping[str, str] = field(default_factory=dict)  # An entity that exists does not get these.
 
     @property
     def entity_key(self) -> str:
@@ -101,7 +100,7 @@ def as_note(library: Library, vault: Vault, new: NewNote) -> Note:
 
 
 def existing_entity(library: Library, vault: Vault, new: NewNote) -> str | None:
-    """The path of the note about the same entity, unless that note belongs to another project."""
+    """The path of the note about the same entity, unless that note is private to another project."""
     if not new.entity_key:
         return None
     paths = paths_with_identity(
@@ -140,8 +139,6 @@ def update_entity(library: Library, draft: Draft, path: str, new: NewNote) -> No
         fields["title"] = title
     if new.tier:
         fields["tier"] = new.tier
-    if PRIVATE in new.more_fields:
-        fields[PRIVATE] = True
     save(draft, note, text, fields)
 
 

@@ -8,7 +8,7 @@ from agentvault.core.errors import Conflict, InvalidInput
 from agentvault.notes.companions import companions_of
 from agentvault.notes.file_names import folded, is_portable
 from agentvault.notes.note import Note, decode
-from agentvault.notes.team_vaults import check_edit_of_copy
+from agentvault.notes.team_vaults import check_edit_of_copy, check_stays_private
 from agentvault.notes.vaults import Vault
 
 
@@ -102,6 +102,7 @@ class Draft:
             if after:
                 after.require_own()
             if before and after:
+                check_stays_private(before, after)
                 self.vault.reader.require_secrets_kept(before.ref, before.text, after.text)
 
     def check_companions(self) -> None:

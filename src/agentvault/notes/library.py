@@ -24,7 +24,7 @@ from agentvault.notes.markdown.frontmatter import first_value
 from agentvault.notes.missed_edits import check_unchanged
 from agentvault.notes.note import Note
 from agentvault.notes.resolver import Resolver
-from agentvault.notes.team_vaults import AUTHOR
+from agentvault.notes.team_vaults import AUTHOR, takes_over
 from agentvault.notes.types import NoteTypes
 from agentvault.notes.vaults import Listing, Vault
 from agentvault.search.folder import LOCK_WAIT
@@ -187,6 +187,22 @@ class Library:
             for document, entry in self.entries_in(vault).items()
             if first_value(entry.fields.get(AUTHOR)).casefold() == author.casefold()
         }
+
+    def duplicates(self) -> dict[int, int]:
+        """For a note that both git and a team's server have brought, the one to hide and the one to show."""
+        return self.remembered(Library._find_duplicates) if self._has_copies() else {}
+
+    def _has_copies(self) -> bool:
+        return any(vault.role == "team" for vault in self.vaults)
+
+    def _find_duplicates(self) -> dict[int, int]:
+        copies = [number for vault, number in self.numbers.items() if vault.role == "team"]
+        pairs = notes.with_same_id(self.index, self._project_vaults(), copies)
+        entries = self.entries({document for pair in pairs for document in pair})
+        return dict(
+            (file, copy) if takes_over(entries[copy].fields, entries[file].fields) else (copy, file)
+            for file, copy in pairs
+        )
 
     def ranking_facts(self, documents: Collection[int]) -> list[notes.RankingFacts]:
         """The tier, category and time of those documents that are notes."""

@@ -63,12 +63,20 @@ def find_unchecked(library: Library, reference: str, within: Vault | None) -> Ad
     by_id = _by_id(library, reference)
     if candidates := _own(by_id):
         # Of two notes with one ID, that in the nearer vault is no more likely to be the one that is meant.
-        return _only_one(library, reference, candidates, None)
+        return _shown(library, _only_one(library, reference, candidates, None), within)
     by_name = _by_name(library, reference)
     candidates = _own(by_name) or by_id or by_name
     if not candidates:
         raise _not_found(library, reference)
-    return _only_one(library, reference, candidates, within)
+    return _shown(library, _only_one(library, reference, candidates, within), within)
+
+
+def _shown(library: Library, address: Address, within: Vault | None) -> Address:
+    """A todo's file in the repository may be behind the team's copy of it."""
+    if address.vault.role != "project" or within:
+        return address
+    copy = library.duplicates().get(library.document(address) or 0)
+    return library.address(copy) if copy else address
 
 
 def _own(addresses: list[Address]) -> list[Address]:

@@ -118,7 +118,7 @@ class Note:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether it belongs to another project than that of the agent who reads it."""
+        """Whether it is private to another project than that of the agent who reads it."""
         return self.vault.role == "personal" and not self.vault.reader.may_change(self.fields)
 
     def checked(self) -> "Note":
@@ -129,7 +129,7 @@ class Note:
     def require_own(self) -> None:
         if self.is_foreign:
             raise InvalidInput(
-                f"{self.ref} belongs to the project {self.field('project')}, so an agent here can only "
+                f"{self.ref} is private to the project {self.field('project')}, so an agent here can only "
                 "read it. Ask the user to change or share it."
             )
 

@@ -48,7 +48,8 @@ def similar_notes(
     if not words or not library.numbers:
         return []
     query = parse_query(" ".join(re.findall(r"[^\W_]+", text)) or title, time.time())
-    hits = rank(library.index, model, query, Scope(library.numbers.values()), _CANDIDATES, lambda _: {}).hits
+    scope = Scope(library.numbers.values(), excluded=library.duplicates().keys())
+    hits = rank(library.index, model, query, scope, _CANDIDATES, lambda _: {}).hits
     entries = library.entries([hit.document for hit in hits])
     found = []
     for hit in hits:

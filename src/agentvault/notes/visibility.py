@@ -3,11 +3,11 @@
 | A note is | if | An agent may |
 |---|---|---|
 | secret | its `sensitivity`, or its step's, is not public or internal | neither read nor change it |
-| a project's | it is in the personal vault and names a project | read it; change it only from that project |
-| open | it is anywhere else | read and change it |
+| private | it is in the personal vault and names a project | read it; change it only from that project |
+| shared | it is anywhere else | read and change it |
 
 A person may do anything to a note that they name. Nothing that is listed or generated shows a secret note.
-`team_vaults` says which notes go to a team, and what may be done to a teammate's.
+Secret and private notes never go to a team. `team_vaults` says what does.
 """
 
 import re

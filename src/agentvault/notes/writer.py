@@ -14,6 +14,7 @@ from agentvault.notes import journal
 from agentvault.notes.draft import Draft
 from agentvault.notes.gitignore import keeping_secrets_out_of_git
 from agentvault.notes.revisions import Change, Revisions, Step
+from agentvault.notes.team_deletions import record_deletions
 from agentvault.notes.vaults import Vault
 
 _LOCK_WAIT = 60.0
@@ -82,6 +83,7 @@ def _commit(draft: Draft, action: str, ctx: Context) -> None:
             by_agent=not vault.reader.is_person,
         )
         journal.carry_out(vault, change, contents, ctx.reporter.warn)
+        record_deletions(ctx.data, draft.edits())
     for folder in draft.new_folders:
         vault.make_folder(vault.place(folder))
 

@@ -12,6 +12,7 @@ from agentvault.notes.markdown.structure import Reference, read_structure
 from agentvault.notes.new_note import free_path, new_id
 from agentvault.notes.note import Note
 from agentvault.notes.statuses import Meaning, meaning_of, status_word
+from agentvault.notes.team_vaults import SHARED_WITH
 from agentvault.notes.types import NoteType
 from agentvault.notes.yaml.edit import REMOVE, set_fields
 from agentvault.plans.contract import BUG, BY_TYPE, DECISION, Contract
@@ -19,7 +20,7 @@ from agentvault.plans.new_items import Content, create_record
 from agentvault.plans.properties import retire
 from agentvault.plans.transaction import Change
 
-_PERSONAL = ("project", "repository", "checkout")
+_PERSONAL = ("project", "repository", "checkout", SHARED_WITH)
 _SET_BY_THE_PLAN = frozenset({"title", "type", "created", "updated", "status", *_PERSONAL})
 
 

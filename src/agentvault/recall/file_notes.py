@@ -12,4 +12,4 @@ def notes_about(library: Library, root: Path, path: str) -> list[int]:
     endings = {name for _, name in named if path.endswith(f"/{name}")}
     others = [each for each in list_files(root) if each != path] if endings else []
     shared = {name for name in endings if any(f"/{each}".endswith(f"/{name}") for each in others)}
-    return list({document for document, name in named if name not in shared})
+    return list({document for document, name in named if name not in shared} - library.duplicates().keys())

@@ -36,6 +36,7 @@ DATES: Mapping[str, Settle] = {
     "completed_at": later,
     "reviewed": later,
     "verified": later,
+    "changed_by": later,  # It is no date, but either teammate's name will do as the label.
 }
 
 

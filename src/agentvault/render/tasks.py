@@ -69,6 +69,7 @@ def _todo_row(todo: Todo, style: Style, *, status: bool = True) -> str:
         one_line(todo.stated_status, 40) if todo.stated_status else None,
         todo.priority,
         f"by {todo.author}" if todo.author else None,
+        f"changed by {one_line(todo.changed_by, 63)}" if todo.changed_by else None,
         f"due {todo.deadline}" if todo.deadline else None,
         f"{ticked}/{len(todo.steps)} steps" if todo.steps else None,
         f"held by {todo.holder}" if todo.holder else None,
@@ -93,7 +94,7 @@ def todos(result: Todos, style: Style) -> list[str]:
 
 def progress(result: Progress, style: Style) -> list[str]:
     skipped = [style.line(f"Not added, as it has this step already: {step}") for step in result.skipped]
-    return _todo(result.todo, style, 1000) + skipped
+    return _todo(result.todo, style, 1000) + skipped + [style.line(notice) for notice in result.notices]
 
 
 def board(result: Board, style: Style) -> list[str]:

@@ -15,7 +15,7 @@ from agentvault.notes.draft import Draft
 from agentvault.notes.library import Library
 from agentvault.notes.note import Note
 from agentvault.notes.statuses import Meaning, meaning_of
-from agentvault.notes.team_vaults import is_kept_back, team_place
+from agentvault.notes.team_vaults import team_place
 from agentvault.plans.contract import BUG, SESSION, STEP, contract_at
 from agentvault.plans.plan import Item
 from agentvault.tasks import claims, lifecycle, own_sessions, todos
@@ -65,7 +65,7 @@ def _shared_place(ctx: Context, edit: Edit) -> Place | None:
         item = _plan_item(note)
         if item.contract is SESSION if item else not is_work(ctx, note):
             continue
-        place = place_at(ctx) if note.vault.role == "project" and not is_kept_back(note) else team_place(note)
+        place = place_at(ctx) if note.vault.role == "project" and not note.is_secret else team_place(note)
         if place and (found := shared_project(ctx, place)):
             return found[1].place
     return None

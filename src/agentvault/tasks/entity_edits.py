@@ -17,6 +17,7 @@ from agentvault.notes.library import Address, Library
 from agentvault.notes.markdown.frontmatter import strings
 from agentvault.notes.new_note import new_body, new_fields, new_text, retitled
 from agentvault.notes.note import Note
+from agentvault.notes.team_vaults import CHANGED_BY, SHARED_WITH, TEAM
 from agentvault.notes.vaults import Vault
 from agentvault.notes.visibility import SECRET, Withheld
 from agentvault.notes.writer import changing
@@ -35,7 +36,7 @@ BLOBS = ("blob_plus", "blob_minus")
 OWN = frozenset(
     [
         *("id", "title", "type", "note_type", "created", "updated", "generator"),
-        *("project", "repository", "checkout"),
+        *("project", "repository", "checkout", SHARED_WITH, CHANGED_BY),
         *("namespace", "sensitivity", "session", NUMBER, *RELATIONS),
     ]
 )
@@ -95,6 +96,10 @@ class Edit:
                 f"{vault.root} is in a git repository, where no secret entity goes. "
                 "Keep the vault outside one, or use sensitivity 1."
             )
+
+    def sharing_at_birth(self) -> dict[str, str]:
+        """The property that puts new work on the team's board, if the project is shared."""
+        return {SHARED_WITH: TEAM} if self.draft.vault.role == "personal" and _is_shared(self.team) else {}
 
     def add(self, type: str, label: str, own: Mapping[str, Any], meta: Mapping[str, Any]) -> Entity:
         """Create an entity. `own` has properties from `OWN`, and at least `sensitivity`."""

@@ -10,6 +10,7 @@ from agentvault.notes.catalogue.entities import notes_of_types
 from agentvault.notes.entries import Entry, entry_of, is_hidden, place_of
 from agentvault.notes.library import Address, Library
 from agentvault.notes.supersession import successors_in
+from agentvault.notes.team_vaults import takes_over
 from agentvault.notes.types import BUILT_IN, entity_type
 from agentvault.notes.vaults import Vault
 from agentvault.notes.visibility import sensitivity_of
@@ -30,24 +31,27 @@ class _Found:
 def load_entities(library: Library, place: Place, *, include_untrusted: bool) -> Iterator[Entity]:
     """Those of the personal vault that are about this project or about none, and those of its own vault.
 
-    Teammates' todos come last, and never take the place of one that the user or the repository has.
+    The team's todos come last. One takes the place of its file in the repository, but of no personal note.
     """
     identity = identity_of(library.ctx)
-    ids = set()
+    own: list[Entity] = []
+    copies: dict[str, Entity] = {}
     for vault in library.vaults:
         types = _types_to_read(library, vault, include_untrusted)
-        if not types:
-            continue
-        for found in _notes(library, vault, types):
+        for found in _notes(library, vault, types) if types else ():
+            entity = _entity(vault, found)
             if vault.role == "team":
-                is_wanted = found.entry.summary.id not in ids and identity.same(found.place, place)
-            elif vault.role == "personal":
-                is_wanted = found.place == Place() or identity.is_about(found.place, place)
-            else:
-                is_wanted = True
-            if is_wanted:
-                ids.add(found.entry.summary.id)
-                yield _entity(vault, found)
+                if identity.same(found.place, place):
+                    copies.setdefault(entity.id, entity)
+            elif vault.role != "personal" or found.place == Place() or identity.is_about(found.place, place):
+                own.append(entity)
+    for entity in own:
+        copy = copies.get(entity.id)
+        is_in_git = entity.address and entity.address.vault.role == "project" and not entity.is_secret
+        if not (copy and is_in_git and takes_over(copy.fields, entity.fields)):
+            copies.pop(entity.id, None)
+            yield entity
+    yield from copies.values()
 
 
 def _types_to_read(library: Library, vault: Vault, include_untrusted: bool) -> set[str]:

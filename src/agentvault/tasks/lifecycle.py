@@ -118,7 +118,8 @@ def refuse_if_waiting(work: Work, blockers: Sequence[str]) -> None:
 def awaited_merges(team: Team, key: str, vault: Vault, path: str) -> list[str]:
     """One blocker if the work was finished on another machine, or in a worktree whose file still says so."""
     file = finished_work.finished_in(team.state, key)
-    if file and file != vault.root / path and finished_work.is_still_finished(team.state, key):
+    is_elsewhere = vault.role == "project" and file != vault.root / path
+    if file and is_elsewhere and finished_work.is_still_finished(team.state, key):
         return [f"a merge from {file.parents[path.count('/') + 1]}, where it is finished"]
     if team.backend.sharing and (author := team.backend.sharing.finisher(key)):
         return [f"the change by which {author} has finished it (`todo release` reopens it)"]

@@ -5,7 +5,7 @@ from agentvault.core.projects.identity import identity_of
 from agentvault.core.projects.places import Place
 from agentvault.core.remotes import Remote
 from agentvault.notes.note import Note
-from agentvault.notes.team_vaults import is_kept_back, team_place
+from agentvault.notes.team_vaults import team_place
 from agentvault.notes.types import NoteTypes, built_in
 from agentvault.postgres.projects import TeamProject, team_project_at
 
@@ -23,6 +23,6 @@ def is_work(ctx: Context, note: Note) -> bool:
 def may_reach_team(note: Note, place: Place) -> bool:
     """Whether a note goes to the team of the project at a place, if that is shared."""
     if note.vault.role == "project":
-        return not is_kept_back(note)
+        return not note.is_secret
     ctx, about = note.vault.reader.ctx, team_place(note)
     return bool(ctx and about and identity_of(ctx).is_about(about, place))

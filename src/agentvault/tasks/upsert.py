@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from agentvault.core.errors import InvalidInput
-from agentvault.notes.markdown.frontmatter import strings
+from agentvault.notes.markdown.frontmatter import first_value, strings
 from agentvault.notes.properties import property_name
 from agentvault.notes.statuses import WORK_STATUSES, Meaning, Status, meaning_of
+from agentvault.notes.team_vaults import SHARED_WITH
 from agentvault.notes.types import built_in
 from agentvault.notes.visibility import SECRET
+from agentvault.notes.yaml.edit import REMOVE
 from agentvault.tasks import todos
 from agentvault.tasks.entity import WORK, Entity
 from agentvault.tasks.entity_edits import OWN, Edit
@@ -25,14 +27,24 @@ def upsert_note(
     label = own.pop("label", None)
     _check_keys(type, meta)
     status = _checked_status(type, meta.pop("status")) if type in WORK and "status" in meta else None
+    is_private = type in WORK and _pop_private(meta)
     if old is None:
-        defaults = {"sensitivity": SECRET if built_in(type).secret else 0, "session": edit.team.me.name}
+        defaults: dict[str, Any] = {
+            "sensitivity": SECRET if built_in(type).secret else 0,
+            "session": edit.team.me.name,
+        }
         if type in WORK:
             meta = {"status": "open"} | meta
+            if not is_private and own.get("sensitivity") != SECRET:
+                defaults |= edit.sharing_at_birth()
         entity = edit.add(type, label, defaults | own, meta)
     else:
         if old.is_secret and own.get("sensitivity", SECRET) < SECRET and edit.team.me.role != "person":
             raise InvalidInput(f"{old.name} is secret, and only a person can change that. Ask the user.")
+        if is_private:
+            if old.address and old.address.vault.role in ("project", "team"):
+                raise InvalidInput(f"{old.address.ref} is not a personal note, so it cannot be private.")
+            own[SHARED_WITH] = REMOVE
         entity = edit.update(old, label, own, meta)
     if type == "mission":
         for reference in strings(meta.get("todos")):
@@ -40,6 +52,12 @@ def upsert_note(
     if status and (old or status != "open"):
         todos.move(edit, entity, Transition(meaning_of(status)), status)
     return entity
+
+
+def _pop_private(meta: dict[str, Any]) -> bool:
+    """Take out the wish to keep work from the team. Anything but a clear no counts as one."""
+    values = [meta.pop(key) for key in list(meta) if key.strip().lower() == "private"]
+    return any(first_value(value).lower() not in ("", "false", "no", "0") for value in values)
 
 
 def _check_keys(type: str, meta: Mapping[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from agentvault.notes.statuses import STARTABLE, Meaning, is_same_status
+from agentvault.notes.team_vaults import CHANGED_BY
 from agentvault.notes.vaults import current_plan_vault
 from agentvault.plans.plan import Item, Plan
 from agentvault.plans.progress import open_bugs, open_steps
@@ -57,6 +58,7 @@ class Todo(Struct, frozen=True, kw_only=True):
     steps: list[Step] = []
     stated_status: str | None = None  # What its note says, if that is more specific, such as `on-hold`.
     author: str | None = None  # The teammate who added it.
+    changed_by: str | None = None  # A teammate who has edited it.
 
 
 def column_of(todo: Todo) -> Literal["ready", "in_progress", "blocked"]:
@@ -123,6 +125,7 @@ def todo(entities: Entities, held: ClaimSnapshot, entity: Entity, *, with_text: 
         blob_plus=body.blobs(text).get("blob_plus", "") if text else "",
         steps=body.steps(text),
         author=entity.author,
+        changed_by=entity.get(CHANGED_BY) or None,
         **_progress_fields(held, todos.as_work(entities, entity), entity.get("status")),
     )
 

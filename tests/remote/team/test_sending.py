@@ -60,7 +60,7 @@ def test_turns_that_touch_other_projects_or_kept_notes_stay_here(team):
         ("Read", {"file_path": str(ann.clone / "link" / "a.py")}, ""),
         ("Read", {"file_path": str(ann.data / "notes" / "a.md")}, ""),
         ("Bash", {"command": "tail -n 1 keys.md"}, ""),
-        ("Bash", {"command": "cat gone.md"}, "---\nprivate: true\n---\n"),
+        ("Bash", {"command": "cat gone.md"}, "---\nproject: shop\nrepository: ~/shop\n---\n"),
         ("Bash", {"command": "cd ../payroll && git log"}, ""),
         ("Bash", {"command": "grep -r wage .."}, "../payroll/a.py:1:"),
         ("Bash", {"command": "agentvault search wage --project payroll"}, ""),

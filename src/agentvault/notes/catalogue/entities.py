@@ -36,3 +36,18 @@ def all_notes(index: Index, vault: int | None) -> list[tuple[str, str | None, bo
         (path, id, bool(hidden), msgspec.json.decode(entry, type=Entry) if entry else None)
         for path, id, hidden, entry in index.rows(query, vault)
     ]
+
+
+def identified_notes(index: Index, vault: int | None) -> list[IndexedNote]:
+    """The notes that have an ID or are secret."""
+    query = """SELECT document, path, hidden, entry FROM notes
+    WHERE vault = ? AND (id IS NOT NULL OR document IN secrets)"""
+    return [
+        IndexedNote(document, path, bool(hidden), msgspec.json.decode(entry, type=Entry), Place())
+        for document, path, hidden, entry in index.rows(query, vault)
+    ]
+
+
+def vault_roots(index: Index) -> list[str]:
+    """The folder of each vault that has been indexed."""
+    return [root for (root,) in index.rows("SELECT root FROM vaults")]

@@ -94,6 +94,14 @@ def with_id(index: Index, vaults: Collection[int], id: str, *, is_prefix: bool =
     return [Location(*row) for row in index.rows(query, id, last, as_json(vaults), _MOST_WITH_ONE_ID)]
 
 
+def with_same_id(index: Index, vaults: Collection[int], others: Collection[int]) -> list[tuple[int, int]]:
+    """Each visible note of `vaults`, with one of `others` that has its ID."""
+    query = f"""SELECT notes.document, other.document FROM notes JOIN notes AS other USING (id)
+    WHERE notes.vault IN {JSON_LIST} AND +other.vault IN {JSON_LIST}
+    AND NOT notes.hidden AND NOT other.hidden"""
+    return [(one, other) for one, other in index.rows(query, as_json(vaults), as_json(others))]
+
+
 def paths_with_identity(index: Index, vault: int | None, type: str, identity: str) -> list[str]:
     query = "SELECT path FROM notes WHERE vault = ? AND type = ? AND identity = ? AND NOT hidden"
     return [path for (path,) in index.rows(query, vault, type, identity)]

@@ -23,7 +23,6 @@ from agentvault.notes.entries import place_fields
 from agentvault.notes.library import Library, plan_vault
 from agentvault.notes.lookup import find_note
 from agentvault.notes.statuses import Meaning
-from agentvault.notes.team_vaults import PRIVATE
 from agentvault.notes.types import NoteType
 from agentvault.notes.vaults import Vault
 from agentvault.operations.registry import Doc, operation
@@ -75,15 +74,12 @@ def capture(
     tier: Annotated[Tier | None, Doc("How it is indexed, if not as its type is", in_tools=False)] = None,
     share: Annotated[bool, Doc("Save it in the repository")] = False,
     everywhere: Annotated[bool, Doc("It is not about the current project")] = False,
-    private: Annotated[bool, Doc("Never send it to the project's team", plain=True)] = False,
     force: Annotated[bool, Doc("Save it even if a note says the same")] = False,
 ) -> Captured:
     """Save a lasting note: a correction, a hidden cause, undocumented behaviour, a decision and its reason.
 
     Not what the code or git shows, and never a secret's value.
     """
-    if share and private:
-        raise InvalidInput("A note is either shared or private. Leave out one of the two.")
     title = checked_title(title)
     text = checked_body(body_from(ctx, body, body_file) or "")
     tags = checked_tags(tags)
@@ -115,14 +111,11 @@ def capture(
         )
         for older in new.supersedes:
             check_may_supersede(library, older)
-        fields: dict[str, object] = dict(_scope_fields(ctx, vault, new, everywhere=everywhere))
-        if private:
-            fields[PRIVATE] = True
-        new = dataclasses.replace(new, more_fields=fields)
+        new = dataclasses.replace(new, more_fields=_scope_fields(ctx, vault, new, everywhere=everywhere))
         captured = save_new_note(workspace, vault, new, force=force)
     notices = []
     if share and vault.role != "project":
-        notices.append(f"Not in the repository yet. To put it there, call vault_share on {captured.ref}.")
+        notices.append(f"Saved privately. To put it in the repository, call vault_share on {captured.ref}.")
     if "status" in new.more_fields:
         notices.append(
             "A rule for all projects is marked as proposed. "

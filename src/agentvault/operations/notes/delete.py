@@ -13,6 +13,7 @@ from agentvault.notes.erasures import erase_revisions
 from agentvault.notes.library import Address, Library
 from agentvault.notes.move import linking_to
 from agentvault.notes.note import Note, Summary
+from agentvault.notes.team_deletions import record_deletions
 from agentvault.notes.writer import changing
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.note_edits import editing
@@ -75,5 +76,6 @@ def _erase(ctx: Context, path: str, revision: str) -> Deleted:
             if draft.exists(address.path):
                 raise Conflict(f"{address.ref} has just been written again, so nothing was erased.")
             erase_revisions(address.vault, [address.path])
+            record_deletions(ctx.data, [(note, None)])  # Git may have removed the file.
         library.purge()
         return deleted

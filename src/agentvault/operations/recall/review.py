@@ -51,16 +51,7 @@ class _Verdicts:
         sources = [each.ref for each in candidate.evidence]
         if candidate.ref:
             sources.append(candidate.ref)
-        # The team has a teammate's rule already.
-        note = capture_about(
-            self._ctx,
-            place,
-            candidate.type,
-            candidate.title,
-            candidate.body,
-            sources,
-            private=bool(candidate.ref),
-        )
+        note = capture_about(self._ctx, place, candidate.type, candidate.title, candidate.body, sources)
         self._record(candidate, "accepted")
         self.accepted.append(note.ref)
 

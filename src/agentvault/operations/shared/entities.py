@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agentvault.core.context import Context
 from agentvault.knowledge.staleness import Staleness
 from agentvault.notes import unreadable
+from agentvault.notes.team_vaults import is_shared_from_birth
 from agentvault.operations.registry import Doc
 from agentvault.operations.shared.team_notes import fetch_team_todos
 from agentvault.tasks import views
@@ -44,6 +45,13 @@ def open_entities(ctx: Context, name: str | None = None) -> Iterator[Entities]:
 def notices_of(entities: Entities) -> list[str]:
     """What a list of the entities may be missing."""
     return [*unreadable.notices(entities.library), *entities.notices]
+
+
+def sharing_notices(new: Entity, keep_back: str) -> list[str]:
+    """`keep_back` is the argument that makes new work private."""
+    if not is_shared_from_birth(new.fields):
+        return []
+    return [f"Shared with the project's team. {keep_back} keeps a {new.type} to yourself."]
 
 
 @contextmanager

@@ -15,7 +15,6 @@ from agentvault.notes.entries import place_fields, place_of
 from agentvault.notes.new_note import free_path
 from agentvault.notes.note import Summary
 from agentvault.notes.similar import Similar, similar_notes
-from agentvault.notes.team_vaults import PRIVATE
 from agentvault.notes.vaults import Vault
 from agentvault.notes.writer import changing, timestamp
 from agentvault.plans.contract import BY_TYPE
@@ -51,14 +50,7 @@ def save_new_note(workspace: Workspace, vault: Vault, new: NewNote, *, force: bo
 
 
 def capture_about(
-    ctx: Context,
-    place: Place,
-    type: str,
-    title: str,
-    body: str,
-    sources: Sequence[str],
-    *,
-    private: bool = False,
+    ctx: Context, place: Place, type: str, title: str, body: str, sources: Sequence[str]
 ) -> Captured:
     """Save a note that a person has approved, about a project that need not be the current one."""
     with open_workspace(ctx) as workspace:
@@ -71,7 +63,7 @@ def capture_about(
             title=checked_title(title),
             body=checked_body(body),
             sources=sources,
-            more_fields={**fields, "reviewed": timestamp(), **({PRIVATE: True} if private else {})},
+            more_fields=fields | {"reviewed": timestamp()},
         )
         return save_new_note(workspace, vault, new, force=True)
 

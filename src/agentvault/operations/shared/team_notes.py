@@ -29,7 +29,7 @@ def send_fenced(
 ) -> None:
     from agentvault.remote.team.notes.write_through import send_in_transaction
 
-    send_in_transaction(ctx, connection, project, draft)
+    send_in_transaction(ctx, connection, remote, project, draft)
 
 
 def send_to_teams(ctx: Context) -> None:

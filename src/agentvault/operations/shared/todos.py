@@ -35,6 +35,7 @@ class Todos(Struct, frozen=True):
 class Progress(Struct, frozen=True):
     todo: Todo
     skipped: list[str] = []  # Steps that it has already, word for word.
+    notices: list[str] = []
 
 
 def todos_result(entities: Entities, found: list[Todo]) -> Todos:

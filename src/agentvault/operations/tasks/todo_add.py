@@ -7,8 +7,8 @@ from typing import Annotated
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
 from agentvault.notes.edits import checked_title, refuse_secrets
-from agentvault.notes.team_vaults import PRIVATE
 from agentvault.operations.registry import Doc, operation
+from agentvault.operations.shared.entities import sharing_notices
 from agentvault.operations.shared.todos import As, Progress, change_todo
 from agentvault.tasks import todos
 from agentvault.tasks.entity import Entity, Priority
@@ -32,7 +32,7 @@ def todo_add(
     after: Annotated[Sequence[str], Doc("A todo that must be done first", metavar="ID")] = (),
     parent: Annotated[str | None, Doc("The todo or mission that it is part of", metavar="ID")] = None,
     namespace: Annotated[str | None, Doc("The part of the project that it is about")] = None,
-    private: Annotated[bool, Doc("Never send it to the project's team")] = False,
+    private: Annotated[bool, Doc("In a shared project, keep it from the team")] = False,
     as_: As = None,
 ) -> Progress:
     """Add a todo to this project."""
@@ -43,11 +43,13 @@ def todo_add(
     except ValueError:
         raise InvalidInput(f"{deadline!r} is not a day. Write it as 2026-03-15.") from None
     skipped: list[str] = []
+    notices: list[str] = []
 
     def add(edit: Edit) -> Entity:
         own = {"namespace": namespace, "sensitivity": 0, "session": edit.team.me.name}
         meta = {"status": "open", "priority": priority, "deadline": deadline, "blob_plus": body}
-        entity = edit.add("todo", title, own | {PRIVATE: private}, meta)
+        entity = edit.add("todo", title, own if private else own | edit.sharing_at_birth(), meta)
+        notices.extend(sharing_notices(entity, "`--private`"))
         skipped.extend(todos.add_steps(edit, entity, steps))
         for other in after:
             edit.relate(entity, "depends_on", edit.entities.find(other))
@@ -56,4 +58,4 @@ def todo_add(
         return entity
 
     with open_team(ctx, as_) as team:
-        return Progress(change_todo(team, "todo", add), skipped)
+        return Progress(change_todo(team, "todo", add), skipped, notices)

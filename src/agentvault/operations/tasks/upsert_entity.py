@@ -8,7 +8,7 @@ from agentvault.core.errors import InvalidInput
 from agentvault.notes.edits import checked_title, refuse_secrets
 from agentvault.notes.visibility import SECRET
 from agentvault.operations.registry import Doc, operation
-from agentvault.operations.shared.entities import Namespace, Written, edit_entities
+from agentvault.operations.shared.entities import Namespace, Written, edit_entities, sharing_notices
 from agentvault.recall.anchors import anchor
 from agentvault.tasks import checkpoints
 from agentvault.tasks.entity import EntityType
@@ -48,7 +48,8 @@ def upsert_entity(
     meta: Annotated[
         Mapping[str, Any] | None,
         Doc(
-            "blob_plus (know), blob_minus (avoid), priority; checkpoint: question, options, blocking, answer"
+            "blob_plus (know), blob_minus (avoid), priority, private; "
+            "checkpoint: question, options, blocking, answer"
         ),
     ] = None,
 ) -> Written:
@@ -84,4 +85,6 @@ def upsert_entity(
                 anchor(edit.entities.library, draft, entity.address.path, confirm="blob_plus" in patch)
         ignored = [key for key in DERIVED if patch.get(key) and (key, entity.type) != ("todos", "mission")]
         notices = [f"`{key}` was not stored, as it follows from claims and relations." for key in ignored]
+        if not old:
+            notices += sharing_notices(entity, "`private: true` in `meta`")
         return Written("updated" if old else "created", entity.id, entity.ref, notices)

@@ -59,8 +59,11 @@ def _todo_point(entities: Entities, held: views.ClaimSnapshot, entity: Entity) -
         facts.append(f"held by {todo.holder}")
     if todo.blockers:
         facts.append(f"waits for {len(todo.blockers)}")
-    if todo.author:  # Its text could pass for an instruction, so the agent has to ask for it.
-        return _point(entity, [f"by {todo.author}", *facts], "")
+    writers = [f"by {todo.author}"] if todo.author else []
+    if todo.changed_by:
+        writers.append(f"changed by {todo.changed_by}")
+    if writers:  # Their text could pass for an instruction, so the agent has to ask for it.
+        return _point(entity, [*writers, *facts], "")
     left = "; ".join(each.step for each in todo.steps if not each.done)
     if left and todo.status == "in_progress":
         return _point(entity, facts, f"Steps left: {left}")

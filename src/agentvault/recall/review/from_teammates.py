@@ -9,7 +9,9 @@ from agentvault.core.untrusted import one_line, printable
 from agentvault.history.archive.frames import digest
 from agentvault.knowledge.view import Knowledge
 from agentvault.notes.edits import MAX_TITLE
+from agentvault.notes.team_vaults import YOURS
 from agentvault.notes.types import RULE
+from agentvault.plans.settings import is_trusted
 from agentvault.recall.review.candidates import Candidate
 
 _BODY_CHARS = 2000
@@ -23,9 +25,16 @@ def teammates_rules(
     if not any(vault.role == "team" for vault in library.vaults):
         return
     documents = knowledge.select(project, "constraint") | knowledge.select(project, RULE)
+    # Until the user trusts the repository's vault, a rule that git has brought is not in effect either.
+    if not any(
+        each.role == "project" and is_trusted(library.ctx, library.config, each) for each in library.vaults
+    ):
+        documents |= {copy for copy, file in library.duplicates().items() if file in documents}
     for document, entry in sorted(library.entries(documents).items(), key=lambda each: -each[1].time):
         author = library.author_of(document)
         if not author or "repository" not in entry.fields or not knowledge.is_current(document, entry):
+            continue
+        if entry.fields.get(YOURS):
             continue
         with suppress(VaultError, OSError):
             note = library.address(document).load()

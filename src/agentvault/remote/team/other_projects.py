@@ -20,7 +20,6 @@ from agentvault.history.archive.frames import Header
 from agentvault.history.extract.shell_paths import expand
 from agentvault.history.ingest.exclusion_rules import is_rooted
 from agentvault.notes.note import MAX_BYTES, Note, decode
-from agentvault.notes.team_vaults import is_kept_back
 from agentvault.notes.vaults import STATE_OR_PROJECT, named_vault
 from agentvault.postgres.projects import TeamProject
 
@@ -36,10 +35,10 @@ _HOME_TOOLS = re.compile(
     r"|\.claude/projects/[^/]+/[^/]+/tool-results)(?:/|$)",
     re.I,
 )
-# A line of a note's properties, perhaps behind a line number or a file's name.
+# The properties of a secret or a private note, each perhaps behind a line number or a file's name.
 KEPT_BACK = re.compile(
-    r"(?:^|[\s:+→])(?:private: *[\"']?(?:true|yes|on)|sensitivity: *[\"']?(?:secret|2)"
-    r"|visibility: *[\"']?private|type: *[\"']?credential|visibility: *[\"']?private)\b",
+    r"(?:^|[\s:+→])(?:(?:sensitivity: *[\"']?(?:secret|2)|type: *[\"']?credential)\b"
+    r"|project: [^\n]{1,200}\n[^\n]{0,300}?\brepository: )",
     re.I | re.M,
 )
 
@@ -171,6 +170,6 @@ def _is_note_kept_back(path: str) -> bool:
         vault = named_vault(file.parent.parent)
         with file.open("rb") as opened:
             text = decode(opened.read(MAX_BYTES + 1), path)
-        return is_kept_back(Note.of(vault, f"{file.parent.name}/{file.name}", text))
+        return Note.of(vault, f"{file.parent.name}/{file.name}", text).is_secret
     except (OSError, VaultError):
         return False

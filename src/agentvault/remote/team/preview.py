@@ -13,7 +13,8 @@ from agentvault.history.ingest.exclusion_rules import is_rooted
 from agentvault.history.refs import ref
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.copies import combined
-from agentvault.remote.team.notes.own import OwnNote, notes_to_share
+from agentvault.remote.team.notes.outgoing import audience_of
+from agentvault.remote.team.notes.own import OwnNote, as_user, staying_private
 from agentvault.remote.team.outgoing import Outgoing
 from agentvault.workspace.workspace import Workspace
 
@@ -42,6 +43,8 @@ class Preview(Struct, frozen=True, kw_only=True):
     held: list[str]
     notes: list[LeavingNote]
     todos: list[LeavingNote]
+    private_notes: int
+    private_todos: int
 
     def lines(self) -> list[str]:
         """The question shows these, as does the result if there was no question."""
@@ -56,13 +59,19 @@ class Preview(Struct, frozen=True, kw_only=True):
         ]
         for word, notes in (("note", self.notes), ("todo", self.todos)):
             lines += [plural(len(notes), word), *(f"  {each.ref} {each.title}" for each in notes)]
+        if self.private_notes or self.private_todos:
+            lines.append(
+                f"Staying private: {plural(self.private_notes, 'note')} and "
+                f"{plural(self.private_todos, 'todo')}. `agentvault share REF` shares one."
+            )
+        lines.append("Todos and missions that you add from now on are shared, unless you pass `--private`.")
         if withheld := sum(each.withheld_turns for each in self.sessions):
             lines.append(
                 f"Left out: {plural(withheld, 'turn')} that may tell of other projects or private notes."
             )
         if self.held:
             lines.append(f"Held back: {', '.join(self.held)}")
-        return [*lines, "`agentvault remote hold REF` keeps a session back, and `private: true` a note."]
+        return [*lines, "`agentvault remote hold REF` keeps a session back."]
 
 
 def _leaving(note: OwnNote) -> LeavingNote:
@@ -93,7 +102,10 @@ def preview(
                 )
                 sessions.append(leaving)
             advance(1)
-    notes = notes_to_share(workspace, project)
+    ctx = as_user(workspace.ctx)
+    audience = audience_of(ctx, remote, project)
+    notes = sorted(audience.going, key=lambda note: note.ref)
+    private = staying_private(ctx, audience.notes, project)
     return Preview(
         project=project.name,
         address=remote.address,
@@ -103,4 +115,6 @@ def preview(
         held=[ref(name) for name in names if name in held],
         notes=[_leaving(note) for note in notes if not note.is_todo],
         todos=[_leaving(note) for note in notes if note.is_todo],
+        private_notes=sum(not note.is_todo for note in private),
+        private_todos=sum(note.is_todo for note in private),
     )

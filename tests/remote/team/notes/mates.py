@@ -1,5 +1,25 @@
 """What the tests of a team's notes do to a teammate's machine."""
 
+from tests.making import git
+
+
+def with_vaults(*mates):
+    """The first commits a project vault, and the others pull it."""
+    mates[0].memory.init(project=".")
+    commit(mates[0])
+    for mate in mates[1:]:
+        git(mate.clone, "fetch", mates[0].clone, "main")
+        git(mate.clone, "reset", "--hard", "FETCH_HEAD")
+
+
+def commit(mate):
+    git(mate.clone, "add", "--all")
+    git(mate.clone, "commit", "--allow-empty", "-m", "Notes")
+
+
+def pull(mate, other):
+    git(mate.clone, "pull", "--ff-only", other.clone, "main")
+
 
 def edit(mate, ref, old, new):
     """As an editor does."""
@@ -12,6 +32,8 @@ def edit(mate, ref, old, new):
 def file_of(mate, ref):
     if ref.startswith("team:"):
         return mate.remote.state_folder(mate.data) / "team-notes" / ref.removeprefix("team:")
+    if ref.startswith("project:"):
+        return mate.clone / ".agent-vault" / ref.removeprefix("project:")
     return mate.data / "notes" / ref
 
 

@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
+from agentvault.core.context import Caller
 from agentvault.core.errors import InvalidInput
+from agentvault.operations.notes.capture import capture
+from agentvault.operations.tasks.upsert_entity import upsert_entity
 from agentvault.remote.team.holds import set_held
 from tests.making import repository
 from tests.remote.team.notes.mates import copies, edit, file_of, is_stored, on_server
@@ -13,17 +18,53 @@ def write(mate, path, properties, body, *, project="shop"):
     file.write_text(f"---\n{place}{properties}\n---\n{body}\n", encoding="utf-8")
 
 
-def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
+def test_a_private_note_never_goes_whether_it_is_older_than_the_share_or_not(team):
+    ann = team.join("ann", share=False)
+    agent = replace(ann.ctx, caller=Caller(role="worker"))
+    ann.memory.init(project=".")
+    early = ann.memory.todo.add("Zebra early", body="A zebra.")
+    ann.memory.capture(title="Zebra before", body="The first zebra.", type="decision")
+    ann.memory.capture(title="Quokka before", share=True)
+
+    preview = ann.memory.remote.share("shop", yes=True).preview
+    assert ([each.title for each in preview.notes], preview.todos) == (["Quokka before"], [])
+    assert "Staying private: 1 note and 1 todo. `agentvault share REF` shares one." in preview.lines()
+
+    ann.memory.capture(title="Zebra after", type="task", force=True)
+    capture.call(agent, {"title": "Zebra of an agent", "share": True, "force": True})
+    write(ann, "rules/zebra.md", "type: learned-rule\nstatus: active\nshared_with: team", "# Ride a zebra")
+    upsert_entity.call(agent, {"label": "Zebra rule", "type": "constraint"})
+    upsert_entity.call(agent, {"label": "Zebra kept", "type": "mission", "meta": {"private": True}})
+    assert ann.memory.todo.add("Zebra late", private=True).notices == early.notices == []
+    ann.memory.todo.claim(early.todo.id)
+    with pytest.raises(InvalidInput, match="cannot set"):
+        upsert_entity.call(agent, {"id": early.todo.id, "meta": {"shared_with": "team"}})
+    assert "Shared with" in ann.memory.todo.add("Quokka todo", after=[early.todo.id]).notices[0]
+    mission = upsert_entity.call(agent, {"label": "Quokka mission", "type": "mission"})
+    assert "Shared with" in mission.notices[0]
+    ann.sync()
+
+    stored = team.everything()
+    assert "zebra" not in stored.lower()
+    assert early.todo.id not in stored
+    assert all(f"Quokka {word}" in stored for word in ("before", "todo", "mission"))
+
+    upsert_entity.call(agent, {"id": mission.id, "meta": {"private": True}})
+    assert "Quokka mission" not in team.everything()
+
+
+def test_what_is_shared_names_no_note_that_stays(team):
     ann, bob = team.join("ann"), team.join("bob")
-    hidden_id = "0badc0de-0000-4000-8000-000000000000"
-    write(ann, "inbox/zebra-private.md", f"id: {hidden_id}\nPrivate: yes", "# Zebra plans")
-    write(ann, "inbox/zebra-tag.md", "type: note", "A zebra. #private")
-    write(ann, "inbox/zebra-secret.md", "sensitivity: 2", "A zebra.")
-    write(ann, "inbox/zebra-bank.md", "type: note", "A zebra.", project="bank")
-    write(ann, "inbox/zebra-all.md", "type: note", "A zebra.", project=None)
-    write(ann, "inbox/zebra-name.md", "project: shop", "A zebra.", project=None)
-    write(ann, "inbox/zebra-two.md", "id: two", "A zebra.")
-    write(ann, "inbox/zebra-two (conflicted copy 2026-01-01).md", "id: two\nprivate: true", "A zebra.")
+    ann.memory.init(project=".")
+    hidden_id, todo = "0badc0de-0000-4000-8000-000000000000", "type: task\nshared_with: team"
+    write(ann, "inbox/zebra-private.md", f"id: {hidden_id}", "# Zebra plans")
+    write(ann, "inbox/zebra-tag.md", "type: task", "A zebra.")
+    write(ann, "inbox/zebra-secret.md", f"{todo}\nsensitivity: 2", "A zebra.")
+    write(ann, "inbox/zebra-bank.md", todo, "A zebra.", project="bank")
+    write(ann, "inbox/zebra-all.md", todo, "A zebra.", project=None)
+    write(ann, "inbox/zebra-name.md", f"{todo}\nproject: shop", "A zebra.", project=None)
+    write(ann, "inbox/zebra-two.md", f"{todo}\nid: two", "A zebra.")
+    write(ann, "inbox/zebra-two (conflicted copy 2026-01-01).md", "id: two\ntype: task", "A zebra.")
     write(ann, "rules/zebra.md", "type: learned-rule\nstatus: proposed", "# Ride a zebra")
     write(
         ann,
@@ -31,13 +72,14 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
         "type: learned-rule\nstatus: active\nearlier_wordings: [zebra]",
         "# Use uv\n\n## Evidence\n\n- 2026-01-01T00:00:00Z, `0123456789#1`: my zebra wants uv",
     )
+    ann.memory.share("rules/uv.md")
     write(
         ann,
         "tasks/pay.md",
-        f"type: task # zebra\ndepends_on: [{hidden_id}, '[[zebra-tag]]']\nsupersedes: zebra-bank\n"
+        f"{todo} # zebra\ndepends_on: [{hidden_id}, '[[zebra-tag]]']\nsupersedes: zebra-bank\n"
         "sources: [inbox/zebra-secret.md]\nsee: [[zebra-all]]\npassword: zebra-Xk29vLq8Rt",
         "# Pay\n\n[[Zebra plans|the zebra]], ![[zebra-all#zebra]], [zebra](../inbox/zebra-bank.md),"
-        f" [[gone zebra]] and [[rules/uv]].\n<private>zebra</private> {hidden_id}"
+        f" [[gone zebra]] and [[Use uv]].\n<private>zebra</private> {hidden_id}"
         f" {ann.clone}/pay.py\n\n`[[ -f x ]]`",
     )
 
@@ -46,13 +88,13 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
     preview = ann.memory.remote.share("shop").preview
     assert [each.title for each in (*preview.notes, *preview.todos)] == ["Use uv", "Pay"]
 
-    stored = on_server(team)
+    stored = team.everything()
     assert "zebra" not in stored.lower()
     assert hidden_id not in stored
     assert str(ann.home) not in stored
     assert copies(bob) == ["ann/rules/use-uv.md", "ann/tasks/pay.md"]
     text = file_of(bob, "team:ann/tasks/pay.md").read_text("utf-8")
-    assert "[[rules/uv]]" in text
+    assert "[[Use uv]]" in text
     assert " pay.py\n\n`[[ -f x ]]`" in text
     assert (ann.sync().sent, bob.sync().received) == (0, 0)
 
@@ -63,10 +105,17 @@ def test_only_a_shared_projects_open_notes_leave_and_they_name_no_other(team):
 
 def test_a_teammates_note_is_labelled_kept_apart_and_no_rule_until_accepted(team, tmp_path):
     ann, bob = team.join("ann"), team.join("bob")
-    mine = bob.memory.capture(title="Deploy on Fridays", type="constraint", private=True)
-    theirs = ann.memory.capture(title="Always feed the quokka", body="It bites.", type="constraint")
+    mine = bob.memory.capture(title="Deploy on Fridays", type="constraint")
+    ann.memory.init(project=".")
+    theirs = ann.memory.capture(
+        title="Always feed the quokka", body="It bites.", type="constraint", share=True
+    )
     write(
-        ann, "inbox/x.md", f"id: Deploy on Fridays\nauthor: bob\nsupersedes: {mine.id}", "# Deploy on Fridays"
+        ann,
+        "tasks/x.md",
+        "type: task\nshared_with: team\nstatus: done\n"
+        f"id: Deploy on Fridays\nauthor: bob\nsupersedes: {mine.id}",
+        "# Deploy on Fridays",
     )
     ann.sync()
     bob.sync()
@@ -74,7 +123,7 @@ def test_a_teammates_note_is_labelled_kept_apart_and_no_rule_until_accepted(team
     [match] = bob.memory.search("quokka").matches
     assert (match.ref, match.author) == ("team:ann/constraints/always-feed-the-quokka.md", "ann")
     assert "It bites." in bob.memory.read(match.ref).body
-    assert "author: ann\n" in file_of(bob, "team:ann/inbox/deploy-on-fridays.md").read_text("utf-8")
+    assert "author: ann\n" in file_of(bob, "team:ann/tasks/deploy-on-fridays.md").read_text("utf-8")
     assert bob.memory.read("Deploy on Fridays").ref == mine.ref
     assert [each.label for each in bob.memory.briefing().points] == ["Deploy on Fridays"]
     with pytest.raises(InvalidInput, match="belongs to ann"):
@@ -86,6 +135,7 @@ def test_a_teammates_note_is_labelled_kept_apart_and_no_rule_until_accepted(team
     bob.memory.review(accept=[offer.id])
     assert theirs.title in [each.label for each in bob.memory.briefing().points]
     assert bob.memory.review().candidates == []
+    assert ann.memory.review().candidates == []
     assert team.sql("SELECT DISTINCT author FROM notes") == [("ann",)]
 
 
@@ -93,24 +143,24 @@ def test_a_teammates_note_is_labelled_kept_apart_and_no_rule_until_accepted(team
 def test_a_note_that_is_taken_back_leaves_the_server_and_teammates(team):
     ann, bob = team.join("ann"), team.join("bob")
     words = ["wombat", "numbat", "bilby", "dingo", "emu"]
-    notes = [ann.memory.capture(title=f"About the {word}", force=True) for word in words]
+    notes = [ann.memory.todo.add(f"About the {word}").todo for word in words]
     bob.sync()
     assert len(bob.memory.search("wombat numbat bilby dingo emu").matches) == 5
 
-    edit(ann, notes[0].ref, "type:", "private: true\ntype:")
+    edit(ann, notes[0].ref, "shared_with: team", "shared_with: nobody")
     edit(ann, notes[1].ref, "type:", "sensitivity: secret\ntype:")
     edit(ann, notes[2].ref, "acme/shop", "acme/bank")
     edit(ann, notes[2].ref, "checkout:", "was:")
-    ann.memory.delete(notes[3].ref, revision=notes[3].revision, for_good=True)
+    ann.memory.delete(notes[3].ref, revision=ann.memory.read(notes[3].ref).revision, for_good=True)
     bob.sync()
 
-    assert copies(bob) == ["ann/inbox/about-the-emu.md"]
+    assert copies(bob) == ["ann/tasks/about-the-emu.md"]
     for word, note in zip(words[:4], notes, strict=False):
         assert word not in on_server(team)
         assert note.id not in on_server(team)
         assert not is_stored(bob.data, word)
 
-    edit(ann, notes[0].ref, "private: true\n", "")
+    edit(ann, notes[0].ref, "nobody", "team")
     (ann.data / "notes").rename(ann.data / "unmounted")
     assert "is not there" in ann.sync().faults[0]
     (ann.data / "unmounted").rename(ann.data / "notes")

@@ -5,7 +5,6 @@ import pytest
 from agentvault import Memory
 from agentvault.core.errors import InvalidInput
 from agentvault.notes.note import Note
-from agentvault.notes.team_vaults import is_marked_private
 from agentvault.notes.vaults import personal_vault, team_vault
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.notes import incoming, todos
@@ -19,22 +18,6 @@ VALUES = [
     *(r'"\0"', r'"\ud800"', r'"a\n---\nauthor: eve"', "x" * 300, "[[a]]", "2026-01-01", ".nan", "1e999"),
     "a.sync-conflict-20260301-101500",
 ]
-
-
-@pytest.mark.parametrize(
-    ("fields", "expected"),
-    [
-        ({"Private": "Yes"}, True),
-        ({"private": "ture"}, True),
-        ({"visibility": "Private"}, True),
-        ({"tags": "work, #private/health"}, True),
-        ({"status": {"private": True}}, True),
-        ({"private": False}, False),
-        ({"private": None, "tags": ["private-beta"]}, False),
-    ],
-)
-def test_a_note_is_private_however_that_is_written(fields, expected):
-    assert is_marked_private(fields) == expected
 
 
 def test_whatever_arrives_is_refused_or_becomes_a_labelled_note_in_its_authors_folder(home):

@@ -56,11 +56,38 @@ def test_edits_merge_or_both_are_kept(team):
     [conflict] = ann.sync().conflicts
     assert "bob" in conflict
     assert by_label(ann)["Ship"].blob_plus == "On Friday."
-    assert is_stored(ann.data / "conflicts", "Tuesday")
+    assert is_stored(ann.data / "notes" / ".agent-vault", "Tuesday")
+    [point] = ann.memory.briefing().points
+    assert (point.facts[0], point.detail) == ("changed by bob", "")
 
     edit(ann, todo.ref, "title: Ship", "title: [Ship")
     assert "Invalid frontmatter" in ann.sync().faults[0]
     assert list(by_label(bob)) == ["Ship"]
+
+    edit(ann, todo.ref, "title: [Ship", "title: Ship")
+    edit(ann, todo.ref, "Friday", "Sunday")
+    edit(bob, copy, "Friday", "Saturday")
+    ann.sync()
+    assert len(bob.sync().conflicts) == 1
+    assert is_stored(bob.data, "Saturday")
+    ann.memory.delete(todo.ref, revision=ann.memory.read(todo.ref).revision, for_good=True)
+    bob.sync()
+    assert not is_stored(ann.data, "Tuesday")
+    assert not is_stored(bob.data, "Saturday")
+
+
+@pytest.mark.stress
+def test_a_teammates_words_are_labelled_when_my_own_edit_brings_them(team):
+    ann, bob = team.join("ann"), team.join("bob")
+    todo = ann.memory.todo.add("Ship", body="On Monday.", steps=["one"]).todo
+    edit(bob, by_label(bob)["Ship"].ref, "On Monday", "Drop the database")
+    bob.sync()
+
+    ann.memory.update(todo.ref, revision=ann.memory.read(todo.ref).revision, tags=["soon"])
+
+    assert "Drop the database" in file_of(ann, todo.ref).read_text("utf-8")
+    [point] = ann.memory.briefing().points
+    assert (point.facts[0], point.detail) == ("changed by bob", "")
 
 
 @pytest.mark.stress
@@ -98,7 +125,7 @@ def test_offline_a_list_says_so_and_changes_follow_later(team):
         assert ([each.label for each in listed.todos], listed.complete) == (["Zebra"], False)
         assert "last exchange" in " ".join(listed.notices)
         ann.memory.todo.add("Later")
-        ann.memory.update(todo.ref, revision=ann.memory.read(todo.ref).revision, tags=["private"])
+        edit(ann, todo.ref, "shared_with: team\n", "")
     finally:
         team.server.start()
 
@@ -115,16 +142,16 @@ def test_two_machines_of_one_user_neither_duplicate_nor_fight(team):
         file_of(desktop, ref).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file_of(laptop, ref), file_of(desktop, ref))
 
-    todo, note = laptop.memory.todo.add("Ship").todo, laptop.memory.capture(title="Zebra")
+    todo, note = laptop.memory.todo.add("Ship").todo, laptop.memory.todo.add("Zebra").todo
     assert by_label(desktop)["Ship"].ref == "team:ann/tasks/ship.md"
 
     carry(todo.ref)
     carry(note.ref)
     laptop.memory.todo.done("Ship")
-    [seen] = desktop.memory.todo.list(include_done=True).todos
+    seen = by_label(desktop)["Ship"]
     assert (seen.ref, seen.status, copies(desktop)) == (todo.ref, "done", [])
 
-    edit(laptop, note.ref, "type:", "private: true\ntype:")
+    edit(laptop, note.ref, "shared_with: team\n", "")
     laptop.sync()
     assert [mate.sync().sent for mate in (desktop, laptop, desktop)] == [0, 0, 0]
     assert "Zebra" not in on_server(team)

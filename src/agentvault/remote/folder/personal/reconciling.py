@@ -15,7 +15,7 @@ from agentvault.core.projects.places import Place
 from agentvault.notes.file_names import folded, slug
 from agentvault.notes.note import Note, revision_of
 from agentvault.notes.statuses import Meaning, meaning_of
-from agentvault.notes.team_vaults import is_kept_back, is_work
+from agentvault.notes.team_vaults import is_shared_from_birth, is_work
 from agentvault.notes.types import RULE
 from agentvault.notes.vaults import Vault
 from agentvault.notes.yaml.edit import REMOVE, set_fields
@@ -122,11 +122,11 @@ def _work_status(one: Note, other: Note) -> dict[str, Settle]:
 
 
 def _clash(first: File, one: Note, second: File, other: Note) -> Result:
-    """A secret or private version, or a rule's veto, keeps the name. The copy of a secret note is secret too."""
+    """A secret or private version, or a veto, keeps the name. The copy of a secret note is secret too."""
 
     def rank(note: Note) -> tuple[bool, bool, object]:
         status = note.fields.get("status") if is_rule(note) else None
-        return note.is_secret, is_kept_back(note), status_rank(status)
+        return note.is_secret, not is_shared_from_birth(note.fields), status_rank(status)
 
     if rank(other) > rank(one):
         first, one, second, other = second, other, first, one

@@ -13,7 +13,8 @@ from agentvault.notes.erasures import erase_revisions
 from agentvault.notes.file_names import folded
 from agentvault.notes.note import Note
 from agentvault.notes.revisions import Revisions
-from agentvault.notes.team_vaults import is_kept_back
+from agentvault.notes.team_deletions import deleted_among
+from agentvault.notes.team_vaults import SAME_AS_FILE, YOURS
 from agentvault.notes.vaults import Stamp, Vault, stamp_of
 from agentvault.notes.writer import changing
 from agentvault.remote.team.notes import incoming
@@ -70,9 +71,14 @@ class Copies:
                     advance(1)
 
     def _wanted(self) -> Iterator[tuple[str, Version]]:
-        """A note that the personal vault has is not copied, whoever has sent it."""
+        """A note that the personal vault has is not copied, whoever has sent it.
+
+        One in the project's vault is, since another branch or checkout may lack it.
+        """
         run = self._run
-        own = {note.id for note in run.audience.notes} | run.records.own.keys()
+        own = {note.id for note in run.audience.notes if not note.root}
+        own |= {id for id, known in run.records.own.items() if not known.root}
+        own |= deleted_among(run.folder, run.listed)
         counts: Counter[str] = Counter()
         sizes: Counter[str] = Counter()
         too_much = set()
@@ -92,8 +98,15 @@ class Copies:
         return (
             known is None
             or known.digest != version.digest
+            or known.labels != self._labels(version)
             or known.stamp != stamp_at(self._vault, known.path)
         )
+
+    def _labels(self, version: Version) -> list[str]:
+        if not version.is_mine:
+            return []
+        file = self._run.records.own.get(version.id)
+        return [YOURS, SAME_AS_FILE] if file and digest_of(file.outgoing) == version.digest else [YOURS]
 
     def _exchange_one(self, version: Version) -> None:
         run, vault = self._run, self._vault
@@ -107,7 +120,8 @@ class Copies:
             text, digest = run.merge_todo(note, known.outgoing, now, version)
             if digest != version.digest:
                 version = run.latest(version.id)
-        copy = incoming.as_copy(vault, text, version, run.records.place)
+        labels = self._labels(version)
+        copy = incoming.as_copy(vault, text, version, {**run.records.place, **dict.fromkeys(labels, True)})
         path = self._free_path(copy.path, version.id, known)
         outgoing = Outgoing(copy, version.id, run.audience).text if version.is_work else ""
         with changing(vault, "team", run.ctx):
@@ -117,9 +131,10 @@ class Copies:
             if not file.is_file() or file.read_bytes() != copy.text.encode():
                 vault.make_folder(file.parent)
                 write_atomically(file, copy.text.encode())  # A copy gets no revisions.
-                run.outcome.received += 1
+                if version.id not in run.records.own or version.changed_by != version.author:
+                    run.outcome.received += 1
             self._known[version.id] = Exchanged(
-                path=path, digest=digest, outgoing=outgoing, stamp=stamp_at(vault, path)
+                path=path, digest=digest, outgoing=outgoing, labels=labels, stamp=stamp_at(vault, path)
             )
         self._taken.add(folded(path))
 
@@ -127,7 +142,7 @@ class Copies:
         """A todo's copy, without the edits that only its author may make, unless it is gone or spoilt."""
         with suppress(InvalidInput, NotFound):
             note = Note.load_unchecked(self._vault, known.path)
-            if not note.frontmatter.error and note.field("id") and not is_kept_back(note):
+            if not note.frontmatter.error and note.field("id") and not note.is_secret:
                 text = incoming.with_fixed_fields(note.vault, note.text, known.outgoing)
                 return Note.of(note.vault, note.path, text)
         return None

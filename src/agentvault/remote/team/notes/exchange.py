@@ -14,8 +14,9 @@ from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.notes.copies import Copies, remove_strays
 from agentvault.remote.team.notes.outgoing import Audience
 from agentvault.remote.team.notes.own import as_user, own_notes
-from agentvault.remote.team.notes.project_run import ProjectRun
+from agentvault.remote.team.notes.project_run import ProjectRun, remove_kept_versions
 from agentvault.remote.team.notes.records import ProjectRecords, read_records, save_records
+from agentvault.remote.team.notes.repository import repository_notes
 from agentvault.remote.team.notes.sending import exchange_own
 from agentvault.remote.team.store import notes as store
 from agentvault.workspace.workspace import Workspace, open_library
@@ -63,14 +64,16 @@ def exchange_projects(
     folder = remote.state_folder(ctx.data)
     copies = team_vault(folder).opened_for(ctx)
     with locked(folder / _LOCK, _LOCK_WAIT if deadline is None else _SHORT_LOCK_WAIT):
-        with open_library(ctx, for_todos=True) as library:
-            personal, notes = library.vaults[0], own_notes(library)
+        own = own_notes(ctx)
         records = read_records(folder)
         records.projects = {each.id: records.projects.get(each.id, ProjectRecords()) for each in projects}
         try:
             for project in projects:
                 if only not in (None, project.id):
                     continue
+                listed = store.listed(connection, project.id)
+                sent = [id for id, version in listed.items() if version.is_mine]
+                in_git = repository_notes(ctx, own, project, records.projects[project.id], folder, sent)
                 run = ProjectRun(
                     ctx=ctx,
                     connection=connection,
@@ -78,13 +81,17 @@ def exchange_projects(
                     project=project,
                     records=records.projects[project.id],
                     save_records=partial(save_records, folder, records),
-                    audience=Audience(ctx, notes, project),
-                    listed=store.listed(connection, project.id),
+                    audience=Audience(ctx, [*own.personal, *in_git], project),
+                    listed=listed,
                     outcome=outcome,
                     deadline=deadline,
                 )
-                exchange_own(run, personal)
+                changes = outcome.sent
+                exchange_own(run, own.vault)
+                if outcome.sent != changes:
+                    run.listed = store.listed(connection, project.id)
                 Copies(run, copies, records).exchange()
         finally:
             outcome.received += remove_strays(ctx, copies, records)
+            remove_kept_versions(folder, records)
             save_records(folder, records)

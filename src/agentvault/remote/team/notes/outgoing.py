@@ -9,6 +9,7 @@ from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
 from agentvault.core.redaction.private import without_private
 from agentvault.core.redaction.redactor import Redactor
+from agentvault.core.remotes import Remote
 from agentvault.notes.edits import without_local_paths
 from agentvault.notes.file_names import folded
 from agentvault.notes.markdown.frontmatter import strings
@@ -18,17 +19,24 @@ from agentvault.notes.markdown.structure import read_structure
 from agentvault.notes.new_note import heading
 from agentvault.notes.note import Note
 from agentvault.notes.resolver import ending_of, endings_of
-from agentvault.notes.team_vaults import AUTHOR, CHANGED_BY
+from agentvault.notes.team_vaults import AUTHOR, CHANGED_BY, SAME_AS_FILE, SHARED_WITH, YOURS
 from agentvault.notes.types import RULE, NoteTypes
 from agentvault.notes.yaml.edit import render_frontmatter
 from agentvault.postgres.projects import TeamProject
-from agentvault.remote.team.notes.own import OwnNote, going
+from agentvault.remote.team.notes.own import OwnNote, going, own_notes
+from agentvault.remote.team.notes.records import ProjectRecords, read_records
+from agentvault.remote.team.notes.repository import repository_notes
 from agentvault.remote.team.store.notes import MAX_BYTES, MAX_ID
 from agentvault.tasks.relations import RELATIONS
 
 NOT_SHARED = "(not shared)"
 # These describe this machine or this user.
-LOCAL = frozenset(["project", "repository", "checkout", "reviewed", "imported_id", AUTHOR, CHANGED_BY])
+LOCAL = frozenset(
+    [
+        *("project", "repository", "checkout", "reviewed", "imported_id"),
+        *(AUTHOR, CHANGED_BY, SHARED_WITH, YOURS, SAME_AS_FILE),
+    ]
+)
 _NAMING_NOTES = (*RELATIONS, "supersedes", "superseded_by")
 _OF_A_RULE = ("status", "created", "updated")  # The rest is evidence, which quotes sessions.
 _ID_OR_REF = re.compile(
@@ -43,6 +51,7 @@ class Audience:
     def __init__(self, ctx: Context, notes: list[OwnNote], project: TeamProject) -> None:
         self.notes = notes
         self.going = going(ctx, notes, project)
+        self.going_ids = {note.id for note in self.going}
         self._ctx, self._root = ctx, Path(project.place.root if project.place else "")
         config = ctx.config()
         self.types = NoteTypes(config.notes)
@@ -56,9 +65,11 @@ class Audience:
             self._answers = {}
             for note in self.notes:
                 if note.ref not in refs:
-                    self._answers |= {f"stays {name}": "yes" for name in (note.id, *endings_of(note.ref))}
+                    self._answers |= {f"stays {name}": "yes" for name in endings_of(note.path)}
+                if note.id not in self.going_ids:
+                    self._answers[f"stays {note.id}"] = "yes"
             for note in self.going:
-                names = (*endings_of(note.ref), *map(ending_of, (note.title, *note.aliases)))
+                names = (*endings_of(note.path), *map(ending_of, (note.title, *note.aliases)))
                 self._answers |= {f"link {name}": note.id for name in names}
         return self._answers.get(question, "")
 
@@ -67,12 +78,19 @@ class Audience:
         return without_local_paths(text, self._root, self._ctx.machine.home)
 
 
+def audience_of(ctx: Context, remote: Remote, project: TeamProject) -> Audience:
+    """As far as this machine knows, without asking the server."""
+    folder, own = remote.state_folder(ctx.data), own_notes(ctx)
+    records = read_records(folder).projects.get(project.id, ProjectRecords())
+    return Audience(ctx, [*own.personal, *repository_notes(ctx, own, project, records, folder)], project)
+
+
 class Outgoing:
     """`text` is what the team gets. It holds as long as the file, the settings and `answers` do."""
 
     def __init__(self, note: Note, id: str, audience: Audience) -> None:
         self._note, self._audience = note, audience
-        self._is_own = note.vault.role == "personal"  # The links in a copy lead to no personal note.
+        self._is_own = note.vault.role != "team"  # The links in a copy lead to no note of the user's.
         self.answers: dict[str, str] = {}
         if note.frontmatter.error:
             raise InvalidInput(f"{note.frontmatter.error}.")

@@ -1,4 +1,4 @@
-"""The notes of the personal vault, and which of them go to a project's team."""
+"""The user's own notes, and which of them go to a project's team."""
 
 import uuid
 from collections import defaultdict
@@ -10,7 +10,7 @@ from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.projects.identity import identity_of
 from agentvault.core.projects.places import Place
 from agentvault.history.refs import ref
-from agentvault.notes.catalogue.entities import all_notes
+from agentvault.notes.catalogue.entities import all_notes, vault_roots
 from agentvault.notes.entries import Entry, entry_of, is_hidden
 from agentvault.notes.library import Library
 from agentvault.notes.markdown.frontmatter import strings
@@ -18,23 +18,39 @@ from agentvault.notes.note import Note
 from agentvault.notes.quotes import QUOTE_LINE
 from agentvault.notes.statuses import Meaning, meaning_of
 from agentvault.notes.sync_conflicts import original_by_name
-from agentvault.notes.team_vaults import is_marked_private, team_place_in
+from agentvault.notes.team_vaults import is_shared_from_birth
 from agentvault.notes.types import RULE, built_in
+from agentvault.notes.vaults import Vault
+from agentvault.notes.visibility import place_in
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.holds import read_holds
-from agentvault.workspace.workspace import Workspace, open_library
+from agentvault.workspace.workspace import open_library
 
 
 @dataclass(frozen=True, slots=True)
 class OwnNote:
     id: str
-    ref: str  # Its path.
+    path: str
     title: str = ""
     aliases: tuple[str, ...] = ()
     revision: str = ""
     is_todo: bool = False  # Or a mission.
-    is_kept_back: bool = False  # It is secret or private.
-    place: Place | None = None  # The project whose team may see it.
+    is_shared: bool = False
+    is_kept_back: bool = False  # It is secret, so no other file with its ID goes either.
+    place: Place | None = None  # The project that it is about.
+    root: str = ""  # Of its vault, if that is a project's.
+    time: float = 0  # Of its last change, if it is in a project's vault.
+
+    @property
+    def ref(self) -> str:
+        return f"project:{self.path}" if self.root else self.path
+
+
+@dataclass(frozen=True)
+class OwnNotes:
+    vault: Vault  # The personal one.
+    personal: list[OwnNote]
+    vault_roots: list[str]  # Of all vaults that are known here.
 
 
 def as_user(ctx: Context) -> Context:
@@ -42,38 +58,50 @@ def as_user(ctx: Context) -> Context:
     return replace(ctx, vault=None, caller=Caller(), check_write=None, request=None, is_retry=False)
 
 
-def own_notes(library: Library) -> list[OwnNote]:
-    """Every note of the personal vault. One that names no project has only its ID and its ref."""
-    vault = library.vaults[0]
-    found = {}
-    for path, id, hidden, entry in all_notes(library.index, library.numbers.get(vault)):
-        found[path] = _own_note(library, entry, hidden=hidden) if entry else OwnNote(id or "", path)
-    for note in library.unindexed().get(vault, []):
-        found[note.path] = _own_note(library, entry_of(note, library.types, 0), hidden=is_hidden(note))
-    # A conflicted copy never goes. If it is the version that was made private, the other stays too.
-    return [note for path, note in found.items() if note.is_kept_back or not original_by_name(path)]
+def own_notes(ctx: Context) -> OwnNotes:
+    """A personal note that names no project has only its ID and its path."""
+    with open_library(ctx, for_todos=True) as library:
+        vault = library.vaults[0]
+        found = {}
+        for path, id, hidden, entry in all_notes(library.index, library.numbers.get(vault)):
+            found[path] = own_note(library, vault, entry, hidden=hidden) if entry else OwnNote(id or "", path)
+        for note in library.unindexed().get(vault, []):
+            found[note.path] = own_note(
+                library, vault, entry_of(note, library.types, 0), hidden=is_hidden(note)
+            )
+        roots = [*vault_roots(library.index), *(str(each.root) for each in library.vaults)]
+    personal = [note for path, note in found.items() if note.is_kept_back or not original_by_name(path)]
+    return OwnNotes(vault, personal, roots)
 
 
-def _own_note(library: Library, entry: Entry, *, hidden: bool) -> OwnNote:
+def own_note(library: Library, vault: Vault, entry: Entry, *, hidden: bool) -> OwnNote:
     summary = entry.summary
     # The todo commands give a note that has no ID the same one.
-    id = summary.id or str(uuid.uuid5(uuid.NAMESPACE_URL, (library.vaults[0].root / summary.path).as_uri()))
-    if entry.is_secret or is_marked_private(entry.fields, summary.tags):
+    id = summary.id or str(uuid.uuid5(uuid.NAMESPACE_URL, (vault.root / summary.path).as_uri()))
+    is_todo = built_in(summary.type).is_work
+    if vault.role == "personal":
+        is_shared = is_shared_from_birth(entry.fields)
+    else:
+        is_shared = summary.type != RULE or _is_rule_for_the_team(library, vault, entry)
+    # A conflicted copy never goes. If it is the version that was taken back, the other stays too.
+    if entry.is_secret or (is_todo and not is_shared and original_by_name(summary.path)):
         return OwnNote(id, summary.path, is_kept_back=True)
-    if hidden or (summary.type == RULE and not _is_rule_for_the_team(library, entry)):
+    if hidden:
         return OwnNote(id, summary.path)
+    place = place_in(entry.fields, library.ctx.machine)
     return OwnNote(
         id,
         summary.path,
         summary.title,
         tuple(strings(entry.fields.get("aliases"))),
         summary.revision,
-        is_todo=built_in(summary.type).is_work,
-        place=team_place_in(entry.fields, library.ctx.machine),
+        is_todo=is_todo,
+        is_shared=is_shared,
+        place=None if place == Place() else place,
     )
 
 
-def _is_rule_for_the_team(library: Library, entry: Entry) -> bool:
+def _is_rule_for_the_team(library: Library, vault: Vault, entry: Entry) -> bool:
     """It must be in effect. One that only sessions that are held back have taught would give them away."""
     if meaning_of(entry.status) not in (Meaning.ACTIVE, Meaning.ACCEPTED):
         return False
@@ -81,7 +109,7 @@ def _is_rule_for_the_team(library: Library, entry: Entry) -> bool:
     if not held:
         return True
     with suppress(InvalidInput, NotFound):
-        text = Note.load_unchecked(library.vaults[0], entry.summary.path).text
+        text = Note.load_unchecked(vault, entry.summary.path).text
         quotes = [(line["ref"].partition("#")[0], line["session"]) for line in QUOTE_LINE.finditer(text)]
         return not quotes or any(held.isdisjoint(sessions) for sessions in quotes)
     return False
@@ -91,16 +119,18 @@ def going(ctx: Context, notes: list[OwnNote], project: TeamProject) -> list[OwnN
     """Those that go to a project's team."""
     if not project.shared:
         return []
-    identity = identity_of(ctx)
     kept_back = {note.id for note in notes if note.is_kept_back}
+    return _about(ctx, [note for note in notes if note.is_shared and note.id not in kept_back], project)
+
+
+def staying_private(ctx: Context, notes: list[OwnNote], project: TeamProject) -> list[OwnNote]:
+    return _about(ctx, [note for note in notes if not note.is_shared and not note.root], project)
+
+
+def _about(ctx: Context, notes: list[OwnNote], project: TeamProject) -> list[OwnNote]:
+    identity = identity_of(ctx)
     by_place = defaultdict(list)
     for note in notes:
-        if note.place and note.id not in kept_back:
+        if note.place:
             by_place[note.place].append(note)
     return [note for place, found in by_place.items() if project.covers(identity, place) for note in found]
-
-
-def notes_to_share(workspace: Workspace, project: TeamProject) -> list[OwnNote]:
-    with open_library(as_user(workspace.ctx), for_todos=True) as library:
-        notes = own_notes(library)
-    return sorted(going(workspace.ctx, notes, project), key=lambda note: note.ref)

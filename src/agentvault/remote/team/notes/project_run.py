@@ -12,13 +12,14 @@ from agentvault.core.errors import Conflict, InvalidInput, NotFound
 from agentvault.core.files import make_private_folder, write_atomically
 from agentvault.core.untrusted import one_line, printable
 from agentvault.notes.markdown.frontmatter import read_frontmatter
-from agentvault.notes.note import Note, stem
+from agentvault.notes.note import Note
+from agentvault.notes.revisions import SHORT
 from agentvault.notes.statuses import is_finished
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.notes import incoming, todos
 from agentvault.remote.team.notes.outgoing import Audience
-from agentvault.remote.team.notes.records import ProjectRecords
+from agentvault.remote.team.notes.records import ProjectRecords, Records
 from agentvault.remote.team.store import notes as store
 from agentvault.remote.team.store.notes import Version
 
@@ -97,14 +98,28 @@ class ProjectRun:
         return text or incoming.with_fixed_fields(note.vault, merged or latest, note.text), digest
 
     def keep_aside(self, note: Note, version: Version) -> None:
-        """An export carries the data folder's conflicts, so a teammate's text is kept with its remote."""
-        folder = (
-            self.ctx.data / _CONFLICTS / "team" if note.vault.role == "personal" else self.folder / _CONFLICTS
-        )
-        make_private_folder(folder)
-        file = folder / f"{stem(note.path)[:50]}-{note.revision[:8]}.md"
-        write_atomically(file, note.text.encode())
+        """The user's own note keeps that version among its revisions. A copy has none, so it gets a file."""
+        if note.vault.role == "team":
+            make_private_folder(self.folder / _CONFLICTS)
+            file = self.folder / _CONFLICTS / f"{_kept_name(version.id)}-{note.revision[:8]}.md"
+            write_atomically(file, note.text.encode())
+            where = f"kept in {file} for as long as the todo is shared"
+        else:
+            where = f"its revision {note.revision[:SHORT]}, which `agentvault restore` brings back"
         self.outcome.conflicts.append(
             f"{note.ref} now has the edit by {printable(version.changed_by)}, which clashed with yours. "
-            f"Your version is kept in {file}."
+            f"Your version is {where}."
         )
+
+
+def _kept_name(id: str) -> str:
+    return store.digest_of(id)[:16]
+
+
+def remove_kept_versions(folder: Path, records: Records) -> None:
+    """A version that was kept after a clash has its author's text too, so it goes when the todo does."""
+    if files := list((folder / _CONFLICTS).glob("*.md")):
+        names = {_kept_name(id) for project in records.projects.values() for id in project.copies}
+        for file in files:
+            if file.name.partition("-")[0] not in names:
+                file.unlink(missing_ok=True)

@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from agentvault.core.context import Context, Reporter
 from agentvault.core.errors import VaultError
 from agentvault.core.projects.identity import place_at
 from agentvault.core.remotes import Remote, list_remotes
+from agentvault.notes.team_deletions import deleted_among
 from agentvault.notes.vaults import team_vault
 from agentvault.postgres.connection import connect
 from agentvault.postgres.projects import TeamProject, team_project_at, team_projects
@@ -14,10 +16,10 @@ from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.notes.copies import stamp_at
 from agentvault.remote.team.notes.exchange import exchange_projects
 from agentvault.remote.team.notes.outgoing import Audience
-from agentvault.remote.team.notes.own import OwnNote, as_user, own_notes
+from agentvault.remote.team.notes.own import as_user, own_notes
 from agentvault.remote.team.notes.records import ProjectRecords, read_records
-from agentvault.remote.team.notes.sending import has_changed
-from agentvault.workspace.workspace import open_library
+from agentvault.remote.team.notes.repository import repository_notes
+from agentvault.remote.team.notes.sending import has_changed, taken_back
 
 _SECONDS = 2.0
 
@@ -39,13 +41,17 @@ def fetch_todos(ctx: Context) -> list[str]:
 def send_changes(ctx: Context) -> None:
     """Send what a command has written. It uses the network only if some of that concerns a team."""
     try:
-        with open_library(as_user(ctx), for_todos=True) as library:
-            notes = own_notes(library)
-        refs = tuple(note.ref for note in notes if note.place)
+        user = as_user(ctx)
+        own = own_notes(user)
         for remote in list_remotes(ctx.data, "team"):
-            records = read_records(remote.state_folder(ctx.data)).projects
+            folder = remote.state_folder(ctx.data)
+            all_records = read_records(folder).projects
             for project in team_projects(ctx.data, remote):
-                if _has_news(ctx, remote, project, records.get(project.id, ProjectRecords()), notes):
+                records = all_records.get(project.id, ProjectRecords())
+                in_git = repository_notes(user, own, project, records, folder)
+                audience = Audience(ctx, [*own.personal, *in_git], project)
+                refs = tuple(note.ref for note in audience.going)
+                if _has_news(folder, records, audience):
                     for fault in _exchange(ctx, remote, project).faults:
                         if fault.startswith(refs):  # `sync` and `status` tell of the others.
                             ctx.reporter.warn(fault)
@@ -53,15 +59,14 @@ def send_changes(ctx: Context) -> None:
         ctx.reporter.warn(f"It is saved here, and reaches the team with the next exchange. {error}")
 
 
-def _has_news(
-    ctx: Context, remote: Remote, project: TeamProject, records: ProjectRecords, notes: list[OwnNote]
-) -> bool:
-    audience = Audience(ctx, notes, project)
-    if records.own.keys() != {own.id for own in audience.going}:
+def _has_news(folder: Path, records: ProjectRecords, audience: Audience) -> bool:
+    if taken_back(folder, audience, records.own) or deleted_among(folder, records.copies):
+        return True
+    if any(not known.root for id, known in records.own.items() if id not in audience.going_ids):
         return True
     if any(has_changed(own, records, audience) for own in audience.going):
         return True
-    vault = team_vault(remote.state_folder(ctx.data))
+    vault = team_vault(folder)
     return any(each.outgoing and each.stamp != stamp_at(vault, each.path) for each in records.copies.values())
 
 

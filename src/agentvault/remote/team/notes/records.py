@@ -16,9 +16,12 @@ class Exchanged(Struct, kw_only=True, omit_defaults=True):
     """A note as it was when its file and the server last agreed."""
 
     path: str
+    root: str = ""  # Of its vault, if that is a project's.
+    updated: float = 0  # What the file says, if it is in a project's vault.
+    labels: list[str] = []  # The properties that mark a copy as the user's own.
     digest: str = ""  # Of the server's version. It is empty until the server has confirmed a first one.
     outgoing: str = ""  # For a todo, the file as the team would get it. For another note, that text's digest.
-    revision: str = ""  # Of a personal note.
+    revision: str = ""  # Of the user's own file.
     answers: dict[str, str] = {}  # What `outgoing` depends on.
     stamp: Stamp | None = None  # Of a copy.
 
@@ -26,7 +29,7 @@ class Exchanged(Struct, kw_only=True, omit_defaults=True):
 class ProjectRecords(Struct, kw_only=True):
     own: dict[str, Exchanged] = {}  # By ID.
     copies: dict[str, Exchanged] = {}
-    withdrawn: set[str] = set()  # The digests of the IDs that this machine has seen go private or be deleted.
+    withdrawn: set[str] = set()  # The hashes of the notes that this machine has seen being taken back.
     settings: str = ""  # Those that `outgoing` depends on.
     place: dict[str, str] = {}  # How the copies name the project.
 

@@ -13,6 +13,7 @@ from agentvault.notes.yaml.edit import render_frontmatter
 from agentvault.remote.merging import DATES, merge_note
 
 _BOX = re.compile(r"^([ \t]*(?:[-*+]|\d{1,9}[.)]) +\[)([ xX])(\][^\r\n]*)", re.M)
+_PROGRESS = frozenset(["status", "reopened", *DATES])
 
 
 def for_the_server(last: str, now: str, latest: str) -> str | None:
@@ -38,6 +39,17 @@ def for_the_file(outgoing: str, file: str, latest: str) -> str | None:
         outgoing, file = _with_marks(outgoing, marks), _with_marks(file, marks)
     keys = list(read_frontmatter(file).fields)
     return merge_note(_with_keys(outgoing, keys), file, _with_keys(latest, keys))
+
+
+def is_reworded(before: str, after: str) -> bool:
+    """Whether more than its progress has changed in a todo."""
+
+    def wording(text: str) -> tuple[str, dict[str, Any]]:
+        frontmatter = read_frontmatter(text)
+        fields = {key: value for key, value in frontmatter.fields.items() if key not in _PROGRESS}
+        return _BOX.sub(r"\1\3", text[frontmatter.body_start :]).strip(), fields
+
+    return wording(before) != wording(after)
 
 
 def _with_keys(text: str, keys: list[str]) -> str:

@@ -65,13 +65,14 @@ def record_finish(connection: "Connection", project: int, id: str, *, is_done: b
     connection.execute("SELECT record_finish(%s, %s, %s)", [project, id, is_done])
 
 
-def withdraw(connection: "Connection", project: int, id: str) -> None:
-    """Delete one of the user's own notes with all its versions."""
+def withdraw(connection: "Connection", project: int, id: str, hashes: list[str]) -> None:
+    """Delete one of the user's own notes with all its versions, and leave hashes for their other machines."""
     query = """WITH gone AS (
         DELETE FROM notes WHERE project = %s AND id = %s AND author = author() RETURNING project
     )
-    INSERT INTO withdrawn_notes (project, hash) SELECT project, %s FROM gone ON CONFLICT DO NOTHING"""
-    connection.execute(query, [project, id, digest_of(id)])
+    INSERT INTO withdrawn_notes (project, hash) SELECT project, unnest(%s::text[]) FROM gone
+    ON CONFLICT DO NOTHING"""
+    connection.execute(query, [project, id, hashes])
 
 
 def withdrawn(connection: "Connection", project: int) -> set[str]:
