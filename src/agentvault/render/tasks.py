@@ -94,7 +94,7 @@ def todos(result: Todos, style: Style) -> list[str]:
 
 def progress(result: Progress, style: Style) -> list[str]:
     skipped = [style.line(f"Not added, as it has this step already: {step}") for step in result.skipped]
-    return _todo(result.todo, style, 1000) + skipped + [style.line(notice) for notice in result.notices]
+    return _todo(result.todo, style, 1000) + skipped
 
 
 def board(result: Board, style: Style) -> list[str]:

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from agentvault.core.errors import Conflict
@@ -79,9 +77,7 @@ def test_only_deleting_a_note_or_making_it_secret_takes_it_back(team):
 def test_an_older_branch_undoes_no_edit(team):
     ann = team.join("ann")
     with_vaults(ann)
-    note = ann.memory.capture(title="Release day", body="On Monday.", share=True)
-    file = file_of(ann, note.ref)
-    file.write_text(re.sub("updated: .*", "updated: 2026-01-01", file.read_text("utf-8")), encoding="utf-8")
+    note = ann.memory.capture(title="Release day", body="On Monday.", type="decision", share=True)
     commit(ann)
     git(ann.clone, "switch", "-c", "later")
     ann.memory.update(note.ref, revision=ann.memory.read(note.ref).revision, append="Or Tuesday.")
@@ -90,6 +86,12 @@ def test_an_older_branch_undoes_no_edit(team):
     git(ann.clone, "switch", "main")
     assert ann.sync().sent == 0
     assert "Tuesday" in team.everything()
+
+    git(ann.clone, "switch", "later")
+    for old, new in (("Tuesday", "Friday"), ("Friday", "Tuesday")):
+        edit(ann, note.ref, old, new)
+        ann.sync()
+        assert (old in team.everything(), new in team.everything()) == (False, True)
 
 
 @pytest.mark.stress

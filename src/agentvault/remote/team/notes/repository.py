@@ -28,6 +28,7 @@ from agentvault.remote.team.notes.records import ProjectRecords
 from agentvault.workspace.workspace import open_library
 
 _SHARING_ACTIONS = ("capture", "share", "todo", "upsert")
+_OUTDATED = -1.0  # The time of a file that git has put back to before the user's last change.
 _ONLY_BY_GIT = (PHASE, STEP, BUG, SESSION)
 
 
@@ -106,7 +107,10 @@ def _was_shared_here(revisions: Revisions, history: History, id: str) -> bool:
 
 
 def _last_change(entry: Entry, history: History) -> float:
-    """A restored revision has an old date, as an older branch's file has, but it is the last one logged."""
+    """A date alone misleads: a decision's is only a day, and a restored revision has an old one."""
+    logged = [step.after for _, step in history]
+    if entry.summary.revision in logged and entry.summary.revision != logged[-1]:
+        return _OUTDATED
     dates = [first_value(entry.fields.get("updated"))]
     if history and history[-1][1].after == entry.summary.revision:
         dates.append(history[-1][0].time)
