@@ -130,9 +130,9 @@ def _start(team: Team, work: Work, note: Note, lease: float | None) -> None:
     sharing = sharing_of(team, note)
     if sharing and sharing.fault:
         raise unconfirmed(sharing.fault, work.name)
-    if note.vault.role == "team" and not sharing:
+    if not sharing and _is_claimed_on_a_server(team, note):
         raise InvalidInput(
-            f"{work.name} is a teammate's, and they would not see your claim. "
+            f"{work.name} is the team's work, and they would not see your claim. "
             "Share the project first, with `agentvault remote share`."
         )
     claims.refuse_if_held(team, work.key, work.name)
@@ -143,8 +143,13 @@ def _start(team: Team, work: Work, note: Note, lease: float | None) -> None:
     refuse_if_waiting(work, work.blockers)
     store = team.backend.claims if sharing else team.backend.local.claims
     claims.take(team, store, work.key, work.name, lease)
-    if not team.backend.sharing and note.vault.role == "project" and team_project_at(team.ctx, team.place):
-        team.ctx.reporter.warn("The team will not see this claim until you run `agentvault remote share`.")
+
+
+def _is_claimed_on_a_server(team: Team, note: Note) -> bool:
+    """A project's notes reach teammates by git, whether or not this machine shares the project."""
+    if note.vault.role == "project":
+        return may_reach_team(note, team.place) and team_project_at(team.ctx, team.place) is not None
+    return note.vault.role == "team"
 
 
 def _binding_missions(team: Team, work: Work) -> dict[str, str]:

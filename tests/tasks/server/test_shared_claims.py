@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from agentvault.core.errors import Conflict, Unreachable
+from agentvault.core.errors import Conflict, InvalidInput, Unreachable
 from agentvault.operations.recall.briefing import briefing
 from agentvault.operations.shared.connection import keep_alive
+from agentvault.postgres.connection import Refused
+from agentvault.postgres.projects import save_team_projects
 from tests.tasks.shared import advance, agent, pull
 
 STEP, OTHER = "STEP-01-01", "STEP-01-02"
@@ -148,6 +150,9 @@ def test_claims_and_questions_survive_sharing_and_unsharing(team, ann, bob, plan
     todo = ann.memory.todo.add("Migrate").todo.id
     ann.memory.remote.unshare("shop")
     worker = agent(ann, "worker")
+    with pytest.raises(InvalidInput, match="remote share"):
+        worker.move(STEP, "in_progress")
+    save_team_projects(ann.data, ann.remote, [])  # As before she was granted it.
     for step in (STEP, OTHER):
         worker.move(step, "in_progress")
     ann.memory.todo.done("STEP-01-03")
@@ -168,3 +173,18 @@ def test_claims_and_questions_survive_sharing_and_unsharing(team, ann, bob, plan
     assert holders(ann).items() >= {STEP: "worker", todo: "worker"}.items()
     assert [each.id for each in ann.memory.checkpoint.list().checkpoints] == [second]
     assert [each["answer"] for each in worker.news()] == ["Yes"]
+
+
+def test_a_member_who_keeps_the_lock_is_named_or_disconnected(team, ann, bob):
+    todo = ann.memory.todo.add("Ship it").todo.id
+    team.sql("ALTER FUNCTION lock_work SET lock_timeout = '100ms'")
+    with team.connect("bob") as staller, team.server.connect("admin", "postgres") as admin:
+        staller.execute("BEGIN; SELECT lock_work(1); SET idle_in_transaction_session_timeout = 0")
+        with pytest.raises(Refused, match="transaction of bob"):
+            ann.memory.todo.claim(todo)
+        admin.execute("GRANT pg_signal_backend TO owner")
+        try:
+            assert ann.memory.todo.claim(todo).todo.holder == "person"
+        finally:
+            admin.execute("REVOKE pg_signal_backend FROM owner")
+            staller.close()

@@ -190,16 +190,43 @@ BEGIN
 END $$;
 CREATE TRIGGER notifies AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION notify_of_event();
 
+-- The transactions that have a project's lock, and wait for nobody.
+CREATE FUNCTION lock_holders() RETURNS TABLE (pid integer, transaction text) LANGUAGE sql BEGIN ATOMIC
+    SELECT held.pid, held.virtualtransaction FROM pg_locks AS held
+    WHERE held.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+    AND held.relation = 'work_locks'::regclass AND held.mode = 'RowExclusiveLock'
+    AND held.pid <> pg_backend_pid() AND pg_blocking_pids(held.pid) = '{}';
+END;
+REVOKE EXECUTE ON FUNCTION lock_holders FROM PUBLIC;
+
 -- One transaction at a time changes a project's work. The lock is an update, so that a transaction that reads
 -- from an older snapshot fails here. A client that is cut off while it holds the lock soon loses it.
+-- One that keeps it through a whole wait is disconnected, if the owner is a member of `pg_signal_backend`.
 CREATE FUNCTION lock_work(in_project bigint) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = agentvault, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = agentvault, pg_temp SET lock_timeout = '8s' AS $$
+DECLARE
+    earlier text[];
 BEGIN
     IF (in_project = ANY (my_projects())) IS NOT TRUE THEN
         RAISE insufficient_privilege USING MESSAGE = 'This role is not granted the project.';
     END IF;
     PERFORM set_config('idle_in_transaction_session_timeout', '15s', true);
-    INSERT INTO work_locks VALUES (in_project) ON CONFLICT (project) DO UPDATE SET project = in_project;
+    FOR attempt IN 1..3 LOOP
+        BEGIN
+            INSERT INTO work_locks VALUES (in_project) ON CONFLICT (project) DO UPDATE SET project = in_project;
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_terminate_backend(pid) FROM lock_holders() JOIN pg_stat_activity USING (pid)
+            WHERE transaction = ANY (earlier) AND pg_has_role('pg_signal_backend', 'USAGE')
+            AND usesysid IN (SELECT oid FROM pg_roles WHERE NOT rolsuper);
+            earlier := ARRAY(SELECT transaction FROM lock_holders());
+        END;
+    END LOOP;
+    RAISE SQLSTATE 'AV423' USING MESSAGE = format(
+        'A transaction of %s keeps the work locked. The server''s administrator can end it.',
+        coalesce((SELECT string_agg(DISTINCT usename, ', ') FROM lock_holders() JOIN pg_stat_activity USING (pid)),
+                 'another role')
+    );
 END $$;
 
 CREATE FUNCTION keep_answered_question() RETURNS trigger

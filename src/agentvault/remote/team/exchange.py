@@ -26,7 +26,7 @@ from agentvault.remote.team.scope import note_answer
 from agentvault.remote.team.search_rows import send_late_vectors
 from agentvault.remote.team.sending import Sender
 from agentvault.remote.team.store import own_sessions, withheld
-from agentvault.tasks.server.handover import to_server
+from agentvault.tasks.server.handover import exchange_work
 from agentvault.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -45,15 +45,19 @@ def exchange(ctx: Context, remote: Remote, outcome: Outcome, deadline: float | N
         try:
             projects = refresh_projects(workspace.history, connection, remote, ledger)
             note_answer(ctx.data, remote)
-            refresh_error_digest(workspace.history, connection, remote)
             granted = [project for project in projects if project.granted]
-            exchange_notes(workspace, connection, remote, granted, outcome, deadline)
+            try:
+                refresh_error_digest(workspace.history, connection, remote)
+                exchange_notes(workspace, connection, remote, granted, outcome, deadline)
+            except Exception:
+                if not connection.closed:  # Removals must not wait until this fault is mended.
+                    _exchange_history(workspace, connection, projects, ledger, outcome, deadline)
+                raise
             _exchange_history(workspace, connection, projects, ledger, outcome, deadline)
         finally:
             save_ledger(ctx.data, remote, ledger)
         shared = [project for project in projects if project.shared and project.granted]
-        for project in shared:
-            to_server(ctx, remote, project)
+        exchange_work(ctx, connection, remote, shared)
         ids = [project.id for project in shared]
         outcome.backlog += send_late_vectors(workspace.history, connection, remote, ids, deadline)
 

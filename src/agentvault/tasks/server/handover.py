@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from agentvault.core.context import Context
 from agentvault.core.projects.places import Place
@@ -10,16 +11,40 @@ from agentvault.core.remotes import Remote
 from agentvault.postgres.projects import TeamProject
 from agentvault.tasks.server.backend import ServerBackend
 from agentvault.tasks.server.carrying import carry_to_server
-from agentvault.tasks.server.link import Link
+from agentvault.tasks.server.link import Link, work_folder
 from agentvault.tasks.store.backend import SqliteConnector
 
+if TYPE_CHECKING:
+    from agentvault.postgres.connection import Connection
+
 _MAX_UNREAD = 200
+_WITH_WORK = """SELECT wanted FROM unnest(%s::bigint[]) AS wanted
+WHERE EXISTS (SELECT FROM agentvault.claims WHERE project = wanted)
+OR EXISTS (SELECT FROM agentvault.finished_work WHERE project = wanted)
+OR EXISTS (SELECT FROM agentvault.checkpoints WHERE project = wanted)"""
 
 
 @contextmanager
 def _open(ctx: Context, remote: Remote, project: TeamProject) -> Iterator[ServerBackend]:
     with SqliteConnector(ctx).connect(project.place or Place()) as local:
         yield ServerBackend(Link(ctx, local.state, remote, project, offline=False), local)
+
+
+def exchange_work(
+    ctx: Context, connection: "Connection", remote: Remote, projects: list[TeamProject]
+) -> None:
+    """One query tells which projects have no work on the server, so that those need no more."""
+    if not projects:
+        return
+    ids = [project.id for project in projects]
+    with_work = {id for (id,) in connection.execute(_WITH_WORK, [ids])}
+    for project in projects:
+        last_seen = {path.read_bytes() for path in work_folder(ctx.data, remote, project).glob("*.json")}
+        if project.id in with_work or last_seen != {b"[]"}:
+            to_server(ctx, remote, project)
+            continue
+        with _open(ctx, remote, project) as backend:
+            carry_to_server(backend, project.place or Place())
 
 
 def to_server(ctx: Context, remote: Remote, project: TeamProject) -> None:
