@@ -4,6 +4,9 @@ import shutil
 
 import pytest
 
+from agentvault.core.errors import Busy, Conflict
+from agentvault.history.recall_log import Cue, log_folder
+from agentvault.recall.delivered import Delivered
 from tests.making import repository, said
 
 
@@ -72,7 +75,8 @@ def test_turns_that_touch_other_projects_or_kept_notes_stay_here(team):
             f"after{number}"
         )
     recall = ann.chat("recall").user("Look it up.")
-    recall.tool("mcp__agentvault__vault_search", {"query": "leakquery"}, "leakreply").assistant("afterrecall")
+    recall.tool("mcp__agentvault__vault_search", {"query": "leakquery"}, "leakreply").assistant("leakaccount")
+    recall.user("Go on.").assistant("afterrecall")
     parent = ann.chat("parent")
     parent.subagent("scout").user("Look around.").tool(
         "Read", {"file_path": str(other / "a.py")}, "leakscout"
@@ -82,12 +86,73 @@ def test_turns_that_touch_other_projects_or_kept_notes_stay_here(team):
     everything = team.everything()
     assert [
         f"leak{n}"
-        for n in [*range(len(looks)), "query", "reply", "scout", "report"]
+        for n in [*range(len(looks)), "query", "reply", "account", "scout", "report"]
         if f"leak{n}" in everything
     ] == []
     assert "payroll" not in everything
     assert "afterrecall" in everything
     assert all(f"before{n}" in everything and f"after{n}" in everything for n in range(len(looks)))
+
+
+def test_what_an_agent_retells_of_other_projects_and_private_notes_stays_here(team, monkeypatch):
+    ann = team.join("ann", share=False)
+    payroll = repository(ann.clone.parent / "payroll", "https://git.example/acme/payroll.git")
+    ann.chat("wages", cwd=payroll).user("Wages.")
+    ann.memory.ingest()
+    [other] = [each.ref for each in ann.memory.sessions().sessions]
+    note = ann.data / "notes" / "offer.md"
+    note.parent.mkdir(exist_ok=True)
+    note.write_text("---\nprivate: true\n---\nI have an offer from the zebra company.\n", encoding="utf-8")
+    search = "mcp__agentvault__vault_search"
+    chat = ann.chat("searches").user("Look here.")
+    chat.tool(search, {"query": "tax", "project": "."}).assistant("heron")
+    chat.user("Look everywhere.").tool("Bash", {"command": "agentvault search tax"}).assistant("walrus")
+    chat.user("Go on.").assistant("As in payroll, the otter.").assistant(f"See {other}#1, the seal.")
+    chat.assistant("You have an offer from the zebra firm.").assistant("egret")
+    ann.chat("hooked").user("It fails.").assistant("badger").user("Thanks.").assistant("pelican")
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", lambda: 1.0)
+        Delivered(log_folder(ann.data), "claude-code", "hooked").claim(Cue("errors", ["k"], "", f"{other}#1"))
+    ann.memory.remote.share("shop", yes=True)
+    words = "walrus otter seal zebra badger heron egret pelican"
+    assert on_server(team, words) == "heron egret pelican"
+
+    shutil.rmtree(log_folder(ann.data))
+    note.unlink()
+    (ann.remote.state_folder(ann.data) / "sent.json").unlink()
+    ann.sync()
+    assert on_server(team, words) == "heron egret pelican"
+
+
+def test_what_only_looks_like_another_project_keeps_nothing_else_back(team):
+    ann = team.join("ann")
+    chat = ann.chat("own").user("Tidy up.")
+    chat.tool("Read", {"file_path": str(ann.home / "walrus" / "a.py")}, "File does not exist.", failed=True)
+    chat.tool("Bash", {"command": "git worktree list"}, f"{ann.clone} 2dc121df [main]")
+    chat.tool("Bash", {"command": """sed -i 's|from "../config.js"|from "./b.js"|' src/a.ts"""})
+    chat.assistant("heron")
+    ann.sync()
+    assert on_server(team, "walrus 2dc121df config.js heron") == "2dc121df config.js heron"
+
+
+def test_removals_outlast_a_fault_in_the_notes_and_the_removal_of_the_remote(team, monkeypatch):
+    def fail(*_):
+        raise Busy("The notes are locked.")
+
+    ann = team.join("ann")
+    ann.chat("one").user("The walrus.")
+    ann.chat("two").user("The heron.")
+    ann.sync()
+    with monkeypatch.context() as patch:
+        patch.setattr("agentvault.remote.team.exchange.exchange_notes", fail)
+        ann.memory.remote.hold("one")
+    assert on_server(team, "walrus heron") == "heron"
+    with team.offline("ann"):
+        ann.memory.remote.unshare("shop")
+        with pytest.raises(Conflict, match="--force"):
+            ann.memory.remote.remove()
+    ann.memory.remote.remove()
+    assert on_server(team, "walrus heron") == ""
 
 
 def test_later_patterns_and_exclusions_remove_what_was_sent(team):

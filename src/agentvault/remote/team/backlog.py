@@ -14,8 +14,11 @@ from agentvault.remote.team.outgoing import Outgoing
 from agentvault.workspace.workspace import open_workspace
 
 
-def waiting(ctx: Context, remote: Remote) -> int:
-    """Count the sessions that have changed here since the last exchange, and the unshares."""
+def waiting(ctx: Context, remote: Remote, *, only_sent: bool = False) -> int:
+    """Count the sessions that have changed here since the last exchange, and the unshares.
+
+    With `only_sent`, only what is on the server counts, since a change to that may be a removal.
+    """
     projects, ledger = known_projects(ctx.data, remote), read_ledger(ctx.data, remote)
     count = sum(project.leaving for project in projects)
     active = [each for each in projects if each.shared or (ledger.sessions.get(each.id) and not each.leaving)]
@@ -27,7 +30,7 @@ def waiting(ctx: Context, remote: Remote) -> int:
             outgoing = Outgoing(workspace.history, project, sessions, read_holds(ctx.data))
             settled = ledger.sessions.get(project.id, {})
             names = {name for name, last in settled.items() if last.digest}
-            if project.shared and project.granted:
+            if project.shared and project.granted and not only_sent:
                 names.update(name for name in outgoing.names() if not outgoing.is_held(name))
             count += sum(settled.get(name, Settled()).stamp != outgoing.stamp(name) for name in names)
     return count

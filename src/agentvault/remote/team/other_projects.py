@@ -24,12 +24,13 @@ from agentvault.notes.vaults import STATE_OR_PROJECT, named_vault
 from agentvault.postgres.projects import TeamProject
 
 _LONGEST_PATH = 4096
+_LISTED_WORKTREE = re.compile(r" +[0-9a-f]{7,40} [\[(].*")  # What `git worktree list` prints after a path.
 _HOME = re.compile(r"(?:[a-z]:)?(?:/var)?/(?:home|users)/[^/]+|/root(?=/|$)", re.I)
 _SYSTEM = re.compile(r"/(?:private/)?(?:tmp|var|usr|opt|dev|etc|run|nix)(?:/|$)")
 _SYSTEM_TOOLS = re.compile(r"/(?:opt/homebrew|usr/local/Homebrew|home/linuxbrew)(?:/|$)")
 # Below a home folder: installed programs, downloaded libraries, and a session's own plan and long outputs.
 _HOME_TOOLS = re.compile(
-    r"/(?:bin|go/(?:bin|pkg)|sdk|(?:mini|ana)(?:conda|forge)3|library/caches|appdata/local/(?:temp|programs)"
+    r"/(?:bin|go$|go/(?:bin|pkg)|sdk|(?:mini|ana)(?:conda|forge)3|library/caches|appdata/local/(?:temp|programs)"
     r"|\.(?:asdf|bun|cache|cargo|deno|gem|gradle|m2|npm|nuget|nvm|pyenv|rbenv|rustup|sdkman|volta)"
     r"|\.local/(?:bin|lib|share/(?:mise|pipx|pnpm|uv))|\.(?:claude|codex|agents)/(?:plans|plugins|skills)"
     r"|\.claude/projects/[^/]+/[^/]+/tool-results)(?:/|$)",
@@ -88,6 +89,8 @@ class OtherPaths:
 
     def __init__(self, around: Neighbourhood, header: Header) -> None:
         self._around = around
+        session = re.escape(header.info.parent or header.info.id)
+        self._own_files = re.compile(rf"/\.claude/projects/[^/]+/{session}/subagents(?:/|$)", re.I)
         begun_in = (header.info.cwd, header.info.main_folder, header.place.root)
         self._roots = {folder_key(root) for root in begun_in if is_rooted(root)}
         self._own = around.own | self._roots
@@ -115,6 +118,7 @@ class OtherPaths:
         return self._covered[path]
 
     def _covers(self, path: str) -> bool:
+        path = _LISTED_WORKTREE.sub("", path)
         key = folder_key(path)
         if os.path.isabs(path) and os.path.exists(path):
             key = folder_key(path := os.path.realpath(path))
@@ -125,7 +129,7 @@ class OtherPaths:
             # A repository inside it is another project, but one that has taken over its folder says nothing.
             around = self._around
             return bool(around.is_other_checkout(path)) and not around.is_other_checkout(nearest)
-        if self._is_tool(key):
+        if self._is_tool(key) or self._own_files.search(key):
             return False
         if nearest and nearest not in self._above:
             return True

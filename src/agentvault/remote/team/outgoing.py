@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from msgspec.structs import replace
+
 from agentvault.adapters.records import Call, Record, Result
 from agentvault.core.projects.identity import identity_of
 from agentvault.history.archive.frames import Header
@@ -22,9 +24,12 @@ from agentvault.history.store import History
 from agentvault.notes.vaults import STATE_OR_PROJECT, personal_vault
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.other_projects import KEPT_BACK, Neighbourhood, OtherPaths
+from agentvault.remote.team.retelling import PROJECT_ARGUMENT, Retelling
 
-VERSION = 1  # Raise it when less may leave, so that what was sent is checked again.
-_PROJECT_ARGUMENT = re.compile(r'(?:"project":"|\s(?:--project|-p)[ =]["\']?)([^"\'\s]+)')
+VERSION = 2  # Raise it when less may leave, so that what was sent is checked again.
+_IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()\\?["']\.\./[^"'\s]*""")
+_MISSING = re.compile(r"does not exist|no such file|ENOENT", re.I)
+_SHORT_ERROR = 500
 _SESSIONS_KEPT = 8
 
 
@@ -52,6 +57,21 @@ class Screened:
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(repr(facts).encode(errors="replace")).hexdigest()[:16]
+
+
+def _looks_in_vain(header: Header, records: Sequence[Record], paths: OtherPaths) -> set[str]:
+    """Calls for one file outside the project that was not there, with their results. They showed nothing."""
+    calls = {each.key: each for each in records if isinstance(each, Call) and not each.command}
+    keys = set()
+    for result in records:
+        if not (isinstance(result, Result) and result.failed and len(result.text) < _SHORT_ERROR):
+            continue
+        call = calls.get(result.call)
+        if call is None or len(call.files) != 1 or not _MISSING.search(result.text):
+            continue
+        if paths.covers_any(set(call.files), call.cwd or header.info.cwd):
+            keys |= {call.key, result.key}
+    return keys
 
 
 class Outgoing:
@@ -150,8 +170,13 @@ class Outgoing:
         paths = OtherPaths(self._neighbourhood, header)
         recalled, revealing = self._sensitive_calls(header, records, paths)
         turns = TurnFilter(header, Progress(), paths.machine, paths, looked)
-        elsewhere = set()
+        in_vain = _looks_in_vain(header, records, paths)
+        elsewhere = in_vain | self._retelling.keys_in(header, records)
         for record in records:
+            if record.key in in_vain:
+                continue
+            if isinstance(record, Call) and "../" in record.command:  # An import is relative to its file.
+                record = replace(record, command=_IMPORT.sub("", record.command))
             if record.key in revealing:  # It counts as a look into our data folder.
                 record = Call(key=record.key, tool="", cwd=record.cwd, files=(str(self.history.ctx.data),))
             if not turns.keeps(record):
@@ -170,7 +195,7 @@ class Outgoing:
                 given = " ".join([record.command, record.arguments, *record.files])
                 if our_part(record):
                     recalled.add(record.key)
-                    if not all(map(self._is_this_project, _PROJECT_ARGUMENT.findall(given))):
+                    if not all(map(self._is_this_project, PROJECT_ARGUMENT.findall(given))):
                         revealing.add(record.key)
                 if ".md" in given or STATE_OR_PROJECT in given or record.key in recalled:
                     on_notes.add(record.key)
@@ -189,6 +214,11 @@ class Outgoing:
 
     def _is_this_project(self, text: str) -> bool:
         return text in (".", self.project.name) or any(place.answers_to(text) for place in self._places)
+
+    @cached_property
+    def _retelling(self) -> Retelling:
+        own = set(self.names())
+        return Retelling(self.history, self.project, own, self._sessions.keys() - own)
 
     @cached_property
     def _neighbourhood(self) -> Neighbourhood:

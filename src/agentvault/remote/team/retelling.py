@@ -1,0 +1,167 @@
+"""The turns in which an agent passes on what Agent Vault told it of other projects, or of notes that stay.
+
+Our replies are not archived. So a recall that may have left the project keeps back what the agent says until
+the next prompt, and any later turn stays if its own text gives it away.
+"""
+
+import math
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property, lru_cache
+
+from agentvault.adapters.records import Call, Message, Record, Result, speaker_of
+from agentvault.core.errors import InvalidInput, NotFound
+from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.projects.identity import identity_of
+from agentvault.core.remotes import REMOTES
+from agentvault.history.archive.frames import Header, digest
+from agentvault.history.archive.versions import texts_of
+from agentvault.history.catalogue.sessions import Catalogue
+from agentvault.history.ingest.own_calls import our_part, our_tool_name, pipelines, scripted_tools
+from agentvault.history.recall_log import log_folder, read_lines
+from agentvault.history.refs import ref
+from agentvault.history.store import History
+from agentvault.notes.note import Note
+from agentvault.notes.team_vaults import team_place
+from agentvault.notes.vaults import personal_vault
+from agentvault.postgres.projects import TeamProject
+
+PROJECT_ARGUMENT = re.compile(r'(?:"project":"|\s(?:--project|-p)[ =]["\']?)([^"\'\s]+)')
+_OVER_ALL_PROJECTS = frozenset(
+    ["search", "search_lite", "cross_reference", "context", "decisions", "sessions", "read", "recall"]
+)
+_REF = re.compile(r"\b[0-9a-f]{10}\b(?!@)")
+_WORD = re.compile(r"\w+")
+_PHRASE_WORDS = 5
+_FOUND = "retold"  # Beside the remotes. The log expires and notes change, so what was found is kept.
+
+
+def _phrases(text: str) -> set[int]:
+    words = _WORD.findall(text.casefold())
+    return set(map(hash, zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)))
+
+
+_phrases_of_note = lru_cache(maxsize=2000)(_phrases)
+
+
+def _created(note: Note) -> float:
+    """What was said before a note was written is its source, and no quote of it."""
+    try:
+        return datetime.fromisoformat(note.field("created")).timestamp()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _operations(call: Call) -> set[str | None]:
+    names = set(map(our_tool_name, [call.tool, *scripted_tools(call.arguments)]))
+    names.update(re.findall(r'"vault_(\w+)"', call.arguments))
+    for stages in pipelines(call.command):
+        names.update(word.replace("-", "_") for stage in stages if stage.is_ours for word in stage.arguments)
+    return names
+
+
+class Retelling:
+    def __init__(self, history: History, project: TeamProject, own: Collection[str], others: Collection[str]):
+        """`own` and `others` are the names of the sessions inside and outside the project."""
+        self._history, self._ctx, self._project = history, history.ctx, project
+        self._own, self._others = set(map(ref, own)), set(map(ref, others))
+
+    def keys_in(self, header: Header, records: Sequence[Record]) -> set[str]:
+        path = self._ctx.data / REMOTES / _FOUND / header.name
+        earlier = set(path.read_text("ascii", "replace").split()) if path.exists() else set()
+        keys = earlier | set(self._found(header, records))
+        if keys != earlier:
+            make_private_folder(path.parent)
+            write_atomically(path, " ".join(sorted(keys)).encode())
+        keys.update(each.key for each in records if isinstance(each, Result) and each.call in keys)
+        return keys.intersection(record.key for record in records)
+
+    def _found(self, header: Header, records: Sequence[Record]) -> Iterator[str]:
+        cues, told = self._injected(header)
+        has_recalled, is_retelling = bool(told), False
+        seen: set[int] = set()  # What the user or a tool has said here is the project's own.
+        for record in records:
+            if isinstance(record, Message) and record.role == "user" and not record.part_of:
+                is_retelling = False
+            if speaker_of(record) == "agent":
+                while cues and cues[0] <= (record.time or cues[0]):
+                    cues.pop(0)
+                    has_recalled = is_retelling = True
+            if isinstance(record, Call) and our_part(record):
+                has_recalled = True
+                is_retelling = is_retelling or self._may_leave_project(record)
+                continue
+            text = " ".join(texts_of(record))
+            phrases = _phrases(text) if told or self._noted else set()
+            foreign = {each for each in phrases if each in told or each in self._noted} - seen
+            if speaker_of(record) != "agent":
+                seen |= foreign
+            elif (
+                (is_retelling and isinstance(record, Message))
+                or any(each in told or self._noted[each] <= (record.time or math.inf) for each in foreign)
+                or (has_recalled and self._names_other(text))
+            ):
+                yield record.key
+
+    def _may_leave_project(self, call: Call) -> bool:
+        """One that names another project is kept back like a look into its folder."""
+        given, operations = f"{call.command} {call.arguments}", _operations(call) & _OVER_ALL_PROJECTS
+        if operations == {"read"}:
+            refs = set(_REF.findall(given))
+            return not (refs <= self._own if refs else "@" in given)
+        return bool(operations) and not PROJECT_ARGUMENT.search(given)
+
+    def _injected(self, header: Header) -> tuple[list[float], set[int]]:
+        """When a hook answered a turn from another project's session, and the phrases of all such points."""
+        info = header.info
+        contexts = {info.id, info.parent + info.id, info.parent + info.id.removeprefix("agent-")}
+        times, phrases = [], set()
+        for context in contexts:
+            for line in read_lines(log_folder(self._ctx.data) / f"{digest(header.source, context)}.jsonl"):
+                if line.cue is None or not self._cites_other(line.cue.text):
+                    continue
+                if line.cue.kind in ("briefing", "rules"):  # Their other points are the project's own.
+                    for point in filter(self._cites_other, line.cue.text.split("\n- ")):
+                        phrases |= _phrases(point)
+                else:
+                    times.append(line.time)
+                    phrases |= _phrases(line.cue.text)
+        return sorted(times), phrases
+
+    def _cites_other(self, text: str) -> bool:
+        return not self._others.isdisjoint(_REF.findall(text))
+
+    def _names_other(self, text: str) -> bool:
+        return self._cites_other(text) or not self._other_names.isdisjoint(
+            re.findall(r"[\w-]+", text.lower())
+        )
+
+    @cached_property
+    def _other_names(self) -> set[str]:
+        identity, own, others = identity_of(self._ctx), {self._project.name.lower()}, set()
+        for place, project in Catalogue(self._history).projects.items():
+            if self._project.covers(identity, place):
+                own.add(project.name.lower())
+            elif place.remote or place.checkout:  # A plain folder may be called `tmp` or `work`.
+                others.add(os.path.basename(project.name).lower())
+        return others - own
+
+    @cached_property
+    def _noted(self) -> dict[int, float]:
+        """The phrases of the notes that stay, each with when it was first noted, or 0."""
+        vault = personal_vault(self._ctx, self._history.config).opened_for(self._ctx)
+        identity = identity_of(self._ctx)
+        times: dict[int, float] = {}
+        for path in vault.list().notes:
+            with suppress(InvalidInput, NotFound, OSError):
+                note = Note.load_unchecked(vault, path)
+                place = team_place(note)
+                if place and self._project.covers(identity, place):
+                    continue
+                created = _created(note)
+                for phrase in _phrases_of_note(f"{note.title}\n{note.text[note.frontmatter.body_start :]}"):
+                    times[phrase] = min(created, times.get(phrase, created))
+        return times
