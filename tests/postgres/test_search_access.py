@@ -24,7 +24,7 @@ def add_session(connection, project):
     [(session,)] = connection.execute(
         """INSERT INTO search_sessions
         (project, name, head, observer, source, branches, files, started, ended, size, label)
-        VALUES (%s, %s, '', false, '', '{}', '{}', 0, 0, 1, '') RETURNING id""",
+        VALUES (%s, %s, '', false, '', '{}', '{/src/pay.py/}', 0, 0, 1, '') RETURNING id""",
         [project, NAME],
     )
     return session
@@ -45,6 +45,10 @@ def test_only_members_read_and_only_authors_write(team):
             assert bob.execute(f"SELECT FROM {table} WHERE author = 'ann'").rowcount
             assert not eve.execute(f"SELECT FROM {table}").rowcount
         assert not eve.execute(f"SELECT FROM sessions_in({SCOPE})").rowcount
+        by_file = "SELECT FROM sessions_with_file(%s)"
+        for file, count in (("/pay.py/", 2), ("/src/pay.py/", 2), ("/pay.py/src/", 0), ("/pay/", 0)):
+            assert bob.execute(by_file, [file]).rowcount == count
+            assert not eve.execute(by_file, [file]).rowcount
         for way in ("all", "filtered", "few"):
             assert bob.execute(BY_KEYWORD, [way]).fetchall() == [(session,)]
             assert eve.execute(BY_KEYWORD, [way]).fetchall() == []

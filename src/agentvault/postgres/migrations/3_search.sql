@@ -22,6 +22,12 @@ CREATE TABLE search_sessions (
     FOREIGN KEY (project, author, name) REFERENCES sessions ON DELETE CASCADE
 ) WITH (toast_tuple_target = 256);
 
+CREATE FUNCTION parts_of_paths(paths text[]) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT
+RETURN ARRAY(SELECT DISTINCT left(part, 200) FROM unnest(paths) AS path, unnest(string_to_array(path, '/')) AS part
+    WHERE part <> '');
+CREATE INDEX sessions_by_path_part ON search_sessions USING gin (parts_of_paths(files))
+    WITH (gin_pending_list_limit = 256);
+
 -- Rows stay whole in their pages, since a search looks at thousands of them.
 CREATE TABLE passages (
     project bigint,
@@ -146,12 +152,26 @@ CREATE TYPE search_scope AS (
     since double precision, until double precision, with_observers boolean
 );
 
+-- Row-level security keeps a query from using a GIN index, whose operators are not leakproof. So this function
+-- runs as the owner, and checks membership itself. The index alone decides where `file` is a single name.
+CREATE FUNCTION sessions_with_file(file text) RETURNS SETOF bigint LANGUAGE plpgsql STABLE STRICT
+SECURITY DEFINER SET search_path FROM CURRENT SET plan_cache_mode = force_custom_plan
+SET enable_seqscan = off SET jit = off SET work_mem = '32MB' AS $$
+DECLARE
+    granted bigint[] := my_projects();
+    parts text[] := parts_of_paths(ARRAY[file]);
+BEGIN
+    RETURN QUERY SELECT id FROM search_sessions
+    WHERE parts_of_paths(files) @> parts AND (project = ANY (granted)) IS TRUE
+    AND (file ~ '^/[^/]{1,199}/$' OR strpos(array_to_string(files, E'\n'), file) > 0);
+END $$;
+
 CREATE FUNCTION sessions_in(scope search_scope) RETURNS SETOF search_sessions LANGUAGE sql STABLE BEGIN ATOMIC
     SELECT * FROM search_sessions AS s
     WHERE s.project = ANY ((scope).projects) AND s.author = ANY ((scope).authors) AND s.size > 0
     AND ((scope).source IS NULL OR s.source = (scope).source)
     AND ((scope).branch IS NULL OR (scope).branch = ANY (s.branches))
-    AND ((scope).file IS NULL OR strpos(array_to_string(s.files, E'\n'), (scope).file) > 0)
+    AND ((scope).file IS NULL OR s.id IN (SELECT sessions_with_file((scope).file)))
     AND ((scope).since IS NULL OR s.ended >= (scope).since)
     AND ((scope).until IS NULL OR s.started <= (scope).until)
     AND ((scope).with_observers OR NOT s.observer);
@@ -169,8 +189,8 @@ CREATE FUNCTION keyword_score(
     WHERE terms @@ unit;
 END;
 
--- Row-level security keeps a query from using a GIN index, because `@@` is not leakproof. So this function
--- runs as the owner, and checks membership itself. It scores at most `most_passages` for each of `tiers`.
+-- For the sake of its GIN index, this too runs as the owner and checks membership itself.
+-- It scores at most `most_passages` for each of `tiers`.
 -- Where all the words are very common, the index gives a random sample of their passages.
 -- `way` is `all`, `filtered` if each session must be checked, or `few` if it is quicker to read them all.
 CREATE FUNCTION sessions_by_keyword(
