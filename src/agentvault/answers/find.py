@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -26,6 +26,7 @@ from agentvault.search.errors import ModelUnavailable
 from agentvault.search.excerpts import Excerpt, excerpt
 from agentvault.search.passages import Passage
 from agentvault.search.query import ParsedQuery, parse_query
+from agentvault.search.ranking import Ranking, embed
 from agentvault.search.rescore import Hit
 from agentvault.search.scope import Scope
 from agentvault.workspace.workspace import Workspace
@@ -57,16 +58,24 @@ def find_matches(
     notices: list[str] = []
 
     def rank(query: ParsedQuery, model: "Model | None", *, with_team: bool) -> tuple[Ranker, Ranked]:
-        theirs = None
+        embedded, theirs = embed(model, query), None
+
+        @cache
+        def locally() -> tuple[Ranker, Ranking]:
+            scope = scope_of(knowledge, wanted, current, team)
+            scope = _spoken_by(scope, speaker) if speaker else scope
+            boost = partial(boosts, library, current, now)
+            ranker = Ranker(workspace.index, scope, boost, limit, speaker, not wanted.all_sessions)
+            return ranker, ranker.rank_locally(query, embedded)
+
         if with_team:
             from agentvault.answers.team import ask_team  # Only a member of a team pays for the import.
 
-            theirs = ask_team(team, query, model, wanted, documents_wanted(limit, speaker), speaker)
-        scope = scope_of(knowledge, wanted, current, team)
-        scope = _spoken_by(scope, speaker) if speaker else scope
-        boost = partial(boosts, library, current, now)
-        ranker = Ranker(workspace.index, scope, boost, limit, speaker, not wanted.all_sessions, theirs)
-        return ranker, ranker.run(query, model)
+            size = documents_wanted(limit, speaker)
+            theirs = ask_team(team, query, embedded, wanted, size, speaker, meanwhile=locally)
+        ranker, ranking = locally()
+        ranker = replace(ranker, team=theirs)
+        return ranker, ranker.finish(query, ranking, by_meaning=model is not None)
 
     earlier = len(workspace.freshness.notices)
     try:

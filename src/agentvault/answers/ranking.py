@@ -12,7 +12,7 @@ from agentvault.history.catalogue.passages import SPEAKERS
 from agentvault.search.index import Index
 from agentvault.search.paragraph_search import FoundParagraph, find_paragraphs
 from agentvault.search.query import ParsedQuery
-from agentvault.search.ranking import Ranking, rank
+from agentvault.search.ranking import Ranking, embed, rank
 from agentvault.search.rescore import Hit
 from agentvault.search.retrieve import Boosts
 from agentvault.search.scope import Scope
@@ -20,6 +20,7 @@ from agentvault.search.scope import Scope
 if TYPE_CHECKING:
     from agentvault.remote.team.search_results import TeamResults
     from agentvault.search.model import Model
+    from agentvault.search.semantic import EmbeddedQuery
 
 _RUNNERS_UP = 5  # Documents beyond the limit, which a good paragraph may still bring in.
 _RUNNERS_UP_BY_SPEAKER = 20
@@ -55,7 +56,10 @@ class Ranker:
         return Sessions(self.index, self.team)
 
     def run(self, query: ParsedQuery, model: "Model | None") -> Ranked:
-        ranking = self._rank_documents(query, model)
+        return self.finish(query, self.rank_locally(query, embed(model, query)), by_meaning=model is not None)
+
+    def finish(self, query: ParsedQuery, ranking: Ranking, *, by_meaning: bool) -> Ranked:
+        """Add teammates' sessions to the local ranking, and look at the paragraphs."""
         if self.team:
             from agentvault.answers.team import merged
 
@@ -65,7 +69,6 @@ class Ranker:
         if self.speaker:
             speaking = {each.document for each in paragraphs}
             hits = [hit for hit in hits if hit.document in speaking]
-        by_meaning = model is not None
         hits = reordered(hits, rank_paragraphs(paragraphs, hits, query), by_meaning=by_meaning)
         answered = is_answered(query, ranking, hits, paragraphs)
         return Ranked(self._fold(hits), paragraphs, ranking, answered, by_meaning)
@@ -89,15 +92,15 @@ class Ranker:
             and (each.coverage or each.exact or each.cosine >= _LEAST_COSINE)
         ]
 
-    def _rank_documents(self, query: ParsedQuery, model: "Model | None") -> Ranking:
+    def rank_locally(self, query: ParsedQuery, embedded: "EmbeddedQuery | None") -> Ranking:
         """Where one session's subagents crowd out the rest, more candidates are ranked."""
         size = documents_wanted(self.limit, self.speaker)
-        ranking = rank(self.index, model, query, self.scope, size, self.boosts)
+        ranking = rank(self.index, embedded, query, self.scope, size, self.boosts)
         while len(self._fold(ranking.hits).hits) < self.limit:
             if len(ranking.hits) < size or size >= _WIDEST:
                 break
             size *= _WIDER
-            ranking = rank(self.index, model, query, self.scope, size, self.boosts)
+            ranking = rank(self.index, embedded, query, self.scope, size, self.boosts)
         return ranking
 
     def _fold(self, hits: list[Hit]) -> Folded:

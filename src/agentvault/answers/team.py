@@ -1,12 +1,14 @@
 """Teammates' sessions in a search: what the servers are asked, and how their answer joins the local one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agentvault.adapters.records import Speaker
 from agentvault.answers.filters import SearchFilter
 from agentvault.answers.ordering import CURRENT_PROJECT_BOOST
+from agentvault.core.errors import VaultError
 from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.core.projects.places import Place
 from agentvault.remote.team.scope import TeamScope
@@ -22,23 +24,23 @@ from agentvault.search.rescore import Hit, rescore
 from agentvault.search.term_matcher import TermMatcher
 
 if TYPE_CHECKING:
-    from agentvault.search.model import Model
+    from agentvault.search.semantic import EmbeddedQuery
 
 
 def ask_team(
     team: TeamScope,
     query: ParsedQuery,
-    model: "Model | None",
+    embedded: "EmbeddedQuery | None",
     wanted: SearchFilter,
     size: int,
     speaker: Speaker | None,
+    meanwhile: Callable[[], object],
 ) -> TeamResults | None:
+    """`meanwhile` may be called while a server works. The caller must call it again, for its result."""
     history = team.catalogue.history
-    embedded = files = None
-    if model and query.units:
-        from agentvault.search.semantic import EmbeddedQuery  # NumPy is slow to import.
-
-        embedded, files = EmbeddedQuery(model, query), find_model(history.ctx, history.config.search.model)
+    files = None
+    if embedded:
+        files = find_model(history.ctx, history.config.search.model)
         # A model that fails must not look like a server that does.
         embedded.vector("static")
         embedded.vector("transformer")
@@ -46,6 +48,12 @@ def ask_team(
 
     def is_current(place: Place | None) -> bool:
         return place is not None and identity.same(place, here)
+
+    def work_locally() -> None:
+        # Only the servers can tell whether an author is the user, which decides what is searched here.
+        if not team.author:
+            with suppress(VaultError):  # It must not pass for the server's, and the next call raises it.
+                meanwhile()
 
     question = TeamQuestion(
         query=query,
@@ -57,6 +65,7 @@ def ask_team(
         is_wanted=lambda place: not (wanted.elsewhere and is_current(place)),
         leads_only=speaker == "user",
         all_sessions=wanted.all_sessions,
+        meanwhile=work_locally,
     )
     return search_team(team, question)
 

@@ -13,7 +13,7 @@ from agentvault.notes.new_note import RELATED
 from agentvault.notes.supersession import is_current
 from agentvault.search.analysis import terms
 from agentvault.search.query import parse_query, stop_words
-from agentvault.search.ranking import rank
+from agentvault.search.ranking import embed, rank
 from agentvault.search.scope import Scope
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def similar_notes(
         return []
     query = parse_query(" ".join(re.findall(r"[^\W_]+", text)) or title, time.time())
     scope = Scope(library.numbers.values(), excluded=library.duplicates().keys())
-    hits = rank(library.index, model, query, scope, _CANDIDATES, lambda _: {}).hits
+    hits = rank(library.index, embed(model, query), query, scope, _CANDIDATES, lambda _: {}).hits
     entries = library.entries([hit.document for hit in hits])
     found = []
     for hit in hits:

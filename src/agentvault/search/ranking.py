@@ -28,15 +28,23 @@ class Ranking:
     matcher: TermMatcher
 
 
+def embed(model: "Model | None", query: ParsedQuery) -> "EmbeddedQuery | None":
+    if not (model and query.units):
+        return None
+    from agentvault.search.semantic import EmbeddedQuery  # NumPy is slow to import.
+
+    return EmbeddedQuery(model, query)
+
+
 def rank(
-    index: Index, model: "Model | None", query: ParsedQuery, scope: Scope, limit: int, boosts: Boosts
+    index: Index,
+    embedded: "EmbeddedQuery | None",
+    query: ParsedQuery,
+    scope: Scope,
+    limit: int,
+    boosts: Boosts,
 ) -> Ranking:
     """The best documents, each with its best passage. There are at least `limit`, if so many match."""
-    embedded = None
-    if model and query.units:
-        from agentvault.search.semantic import EmbeddedQuery  # NumPy is slow to import.
-
-        embedded = EmbeddedQuery(model, query)
     lexical = Lexical(index.keywords.snapshot(), query, scope)
     retrieved = retrieve(index, lexical, query, embedded, scope, limit, boosts)
     hits = rescore(retrieved.candidates, query, embedded)

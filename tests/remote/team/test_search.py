@@ -5,6 +5,7 @@ import dataclasses
 import msgspec
 import pytest
 
+from agentvault.answers.ranking import Ranker
 from agentvault.core.errors import NotFound
 from agentvault.core.tokens import count_tokens
 from agentvault.core.untrusted import TAG
@@ -13,6 +14,7 @@ from agentvault.operations.find.cross_reference import cross_reference
 from agentvault.operations.find.search import search
 from agentvault.operations.find.search_lite import search_lite
 from agentvault.remote.team import search as team_search
+from agentvault.search.errors import ModelUnavailable
 from agentvault.search.passages import Part, Passage
 from tests.making import found
 
@@ -113,6 +115,23 @@ def test_a_reader_with_nothing_stored_finds_what_is_granted_and_follows_its_chan
     ann.sync()
     assert found(cy.memory, "cache timeout") == []
     assert team.sql("SELECT term FROM term_counts WHERE author = 'ann'") == []
+
+
+def test_a_local_fault_while_the_server_works_is_not_blamed_on_the_server(team, monkeypatch):
+    ann, bob = team.join("ann"), team.join("bob")
+    ann.chat("limiter").user("Why does the rate limiter drop bursts?").assistant("The bucket is small.")
+    ann.sync()
+    bob.sync()
+    rank_locally, faults = Ranker.rank_locally, [ModelUnavailable("It is broken.")]
+
+    def fail_once(*arguments):
+        if faults:
+            raise faults.pop()
+        return rank_locally(*arguments)
+
+    monkeypatch.setattr(Ranker, "rank_locally", fail_once)
+    result = bob.memory.search("rate limiter")
+    assert (faults, result.complete, result.matches[0].session) == ([], True, "limiter@ann")
 
 
 def test_malformed_rows_of_one_teammate_do_not_break_the_search(team):

@@ -9,7 +9,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate, chain, zip_longest
 from pathlib import Path
@@ -61,6 +61,7 @@ class TeamQuestion:
     is_wanted: Callable[[Place | None], bool]
     leads_only: bool
     all_sessions: bool
+    meanwhile: Callable[[], None]  # Runs in the caller's thread while the server scores passages.
 
 
 def _in_any_checkout(ctx: Context, file: str) -> str:
@@ -114,13 +115,14 @@ class _ServerSearch:
     def run(self) -> bool:
         """Add to the results, and say whether any session of the server was looked at."""
         question, results = self._question, self._results
-        with self._connection.transaction():
+        with self._connection.transaction(), ThreadPoolExecutor(1) as pool:
+            nearest = pool.submit(self._by_vector)
             store.limit_time(self._connection, SECONDS)
             counts = store.counts_of(self._connection, results.frequencies.keys())
             frequencies, size = results.frequencies.copy(), results.size + counts.passages
             frequencies.update(counts.terms)
             query = ServerQuery(question.query, counts, frequencies, size, question.leads_only)
-            nominated = self._nominated(query)
+            nominated = self._nominated(query, nearest)
             if not nominated:
                 return False
             rows = store.sessions_with_heads(self._connection, self._scope.projects, nominated)
@@ -134,18 +136,16 @@ class _ServerSearch:
         results.covered.update(frozenset(each.counts) for each in sessions)
         return True
 
-    def _nominated(self, query: ServerQuery) -> list[int]:
+    def _nominated(self, query: ServerQuery, nearest: Future[list[int]]) -> list[int]:
         """Sessions by each way in turn, the best first."""
         question, scope, period = self._question, self._scope, self._question.query.period
         is_narrowed = bool(self._team.author) or question.filter != Filter()
-        with ThreadPoolExecutor(1) as pool:
-            nearest = pool.submit(self._by_vector)
-            lists = [self._by_keyword(query, scope, max(_BY_KEYWORD, 2 * question.size), is_narrowed)]
-            if period:
-                since = max(period.start - period.slack, scope.since or 0)
-                until = min(period.end + period.slack, scope.until or math.inf)
-                then = scope._replace(since=since, until=until)
-                lists.append(self._by_keyword(query, then, _IN_PERIOD, is_narrowed=True))
+        lists = [self._by_keyword(query, scope, max(_BY_KEYWORD, 2 * question.size), is_narrowed)]
+        if period:
+            since = max(period.start - period.slack, scope.since or 0)
+            until = min(period.end + period.slack, scope.until or math.inf)
+            then = scope._replace(since=since, until=until)
+            lists.append(self._by_keyword(query, then, _IN_PERIOD, is_narrowed=True))
         in_turn = chain(*zip_longest(*lists, nearest.result()))
         return [each for each in dict.fromkeys(in_turn) if each is not None]
 
@@ -220,9 +220,14 @@ class _ServerSearch:
             static, transformer = question.embedded.vector("static"), question.embedded.vector("transformer")
             vectors = question.model, static.tolist(), transformer.tolist()
         scoring, scores = query.scoring(with_literals=False), defaultdict(list)
-        for row in store.passage_scores(
-            self._connection, chosen, self._scope, scoring, query.required, vectors
-        ):
+        with ThreadPoolExecutor(1) as pool:
+            scored = pool.submit(
+                store.passage_scores, self._connection, chosen, self._scope, scoring, query.required, vectors
+            )
+            start = time.monotonic()
+            question.meanwhile()
+            self._deadline += time.monotonic() - start
+        for row in scored.result():
             if is_time(row.time):
                 scores[row.session].append(row)
         return [

@@ -1,7 +1,10 @@
 """Reading the tables of `3_search.sql`. Call `limit_time` first, in the same transaction."""
 
 from collections.abc import Collection, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 if TYPE_CHECKING:
     from agentvault.postgres.connection import Connection
@@ -61,7 +64,9 @@ class SessionRow(NamedTuple):
     kind: Literal["main", "fork", "subagent"]
 
 
-class ScoreRow(NamedTuple):
+class ScoreRow(Struct, eq=False, gc=False):
+    """A search makes thousands, which would otherwise set off a full garbage collection."""
+
     session: int
     digest: int
     position: int
@@ -148,13 +153,15 @@ def sessions_with_heads(
 ) -> dict[int, SessionRow]:
     """These sessions, and those under which they are listed."""
     query = f"""SELECT listed.id, coalesce(h.id, s.id), s.project, s.author, listed.name, listed.observer,
-        listed.source, listed.size, listed.label, left(sessions.title, 1000), sessions.kind
+        listed.source, listed.size, listed.label, about.title, about.kind
     FROM search_sessions AS s {_WITH_HEAD}, LATERAL (
         SELECT s.id, s.name, s.observer, s.source, s.size, s.label UNION ALL
         SELECT h.id, h.name, h.observer, h.source, h.size, h.label WHERE h.id <> s.id
-    ) AS listed, sessions
-    WHERE s.project = ANY (%(projects)s::bigint[]) AND s.id = ANY (%(ids)s::bigint[])
-    AND (sessions.project, sessions.author, sessions.name) = (s.project, s.author, listed.name)"""
+    ) AS listed, LATERAL (
+        SELECT left(title, 1000) AS title, kind FROM sessions
+        WHERE (project, author, name) = (s.project, s.author, listed.name) OFFSET 0
+    ) AS about
+    WHERE s.project = ANY (%(projects)s::bigint[]) AND s.id = ANY (%(ids)s::bigint[])"""
     return {row[0]: SessionRow(*row) for row in _rows(connection, query, projects=projects, ids=list(ids))}
 
 
@@ -200,7 +207,7 @@ def passage_scores(
         static=static,
         transformer=transformer,
     )
-    return list(map(ScoreRow._make, rows))
+    return list(starmap(ScoreRow, rows))
 
 
 def passage_bodies(
