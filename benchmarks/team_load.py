@@ -1,9 +1,10 @@
-"""Fills a team's server with copies of one history, for timing. Only the rows that a search reads are made.
+"""Fills a team's server with copies of most of one history. Only the rows that a search reads are made.
 
 A word that only one session has gets another ending in each copy, so the vocabulary grows as a real one
 does. Every other word is as common in each copy as in the original, as if all worked on the same things.
 """
 
+import math
 import random
 import re
 from collections import Counter, defaultdict
@@ -18,6 +19,7 @@ from agentvault.core.context import Context
 from agentvault.history.catalogue.sessions import Filter
 from agentvault.history.summary import origin
 from agentvault.remote.team.search_rows import add_search_rows, passage_row
+from agentvault.remote.team.store.search_rows import Label
 from agentvault.search.analysis import terms
 from agentvault.search.passages import Passage
 from agentvault.workspace.workspace import open_workspace
@@ -44,11 +46,12 @@ def add_original(ctx: Context, connection: Connection) -> int:
     return int(count)
 
 
-def add_copies(admin: Connection, count: int) -> None:
-    """`admin` is a superuser's connection, which can turn off the triggers."""
+def add_copies(admin: Connection, passages: int) -> None:
+    """Add at least so many. `admin` is a superuser's connection, which can turn off the triggers."""
     steps = files(__package__).joinpath("team_load.sql").read_text("utf-8").split("-- Step\n")
     admin.execute(steps[0])
     block, counts = _passages_to_copy(admin)
+    count = max(math.ceil(passages / counts["#passages"]), AUTHORS + 1)
     with admin.cursor().copy("COPY copied_counts FROM STDIN") as stream:
         for row in counts.items():
             stream.write_row(row)
@@ -69,6 +72,12 @@ def add_copies(admin: Connection, count: int) -> None:
     admin.execute("VACUUM ANALYZE")
 
 
+def sessions_without_copies(admin: Connection) -> set[str]:
+    """By the IDs that their clients gave them."""
+    labels = admin.execute("SELECT label FROM search_sessions GROUP BY label HAVING count(*) = 1")
+    return {msgspec.json.decode(label, type=Label).id for (label,) in labels}
+
+
 def _hex(text: str) -> str:
     return text.encode().hex()
 
@@ -85,7 +94,8 @@ def _passages_to_copy(admin: Connection) -> tuple[str, Counter[str]]:
         return word + _ENDING if any(len(sessions[term]) == 1 for term in terms(word)) else word
 
     lines, counts = [], Counter[str]()
-    for session, digest, body in admin.execute("SELECT session, digest, body FROM passages ORDER BY session"):
+    query = "SELECT session, digest, body FROM passages JOIN copied ON id = session ORDER BY session"
+    for session, digest, body in admin.execute(query):
         passage = msgspec.msgpack.decode(body, type=Passage)
         parts = [
             replace(each, text=_WORD.sub(lambda word: in_copy(word[0]), each.text)) for each in passage.parts

@@ -30,6 +30,7 @@ _FILTERS: dict[str, dict[str, Any]] = {
     "One project": {"project": "project2"},
     "One client": {"source": "codex"},
     "One week": {"since": "2026-05-18", "until": "2026-05-24"},
+    "One file": {"file": "README.md"},
 }
 _FILTERED_SHARE = 8  # Every so many queries are asked with each filter too.
 
@@ -44,6 +45,14 @@ def _real_home(data: Path, *, only_half: bool = False) -> Iterator[Memory]:
                 path.unlink()
         memory = Memory()
         memory.ingest()
+        memory.embed()
+        yield memory
+
+
+@contextmanager
+def _without_history() -> Iterator[Memory]:
+    with scratch_home():
+        memory = Memory()
         memory.embed()
         yield memory
 
@@ -108,9 +117,7 @@ def team_recall(data: Path, limit: int | None) -> str:
                     children[session.parent].append(session.session)
             columns = [_figures(memory, data, limit, children)]
             database, _ = _database_with(server, memory)
-        with scratch_home():
-            memory = Memory()
-            memory.embed()
+        with _without_history() as memory:
             _join(memory, server.url(_READER, database))
             columns.append(_figures(memory, data, limit, children))
         with _real_home(data, only_half=True) as memory, server.connect(OWNER, database) as connection:
@@ -135,42 +142,47 @@ def timed_searches(memory: Memory, data: Path, limit: int | None) -> list[Row]:
     _search(memory, "loads the model and connects")
     rows: list[Row] = []
     for name, options in {"None": {}, **_FILTERS}.items():
-        seconds, results = [], []
+        seconds = []
         for text in texts[:: _FILTERED_SHARE if options else 1]:
             start = time.perf_counter()
-            results.append(_sessions(_search(memory, text, **options)))
+            _search(memory, text, **options)
             seconds.append(time.perf_counter() - start)
         cuts = quantiles(seconds * 2, n=20)
-        first = mean_by_gold(any_at(1), map(Answer, commits, results, [True] * len(commits)))
-        rows.append(
-            [
-                name,
-                str(len(seconds)),
-                number(cuts[9] * 1000),
-                number(cuts[18] * 1000),
-                "" if options else first,
-            ]
-        )
+        rows.append([name, str(len(seconds)), number(cuts[9] * 1000), number(cuts[18] * 1000)])
     return rows
+
+
+def found_first(memory: Memory, queries: Sequence[datasets.Question]) -> float:
+    """Only the first place compares, since the copies of one wrong session can fill all the others."""
+    found = (Answer(each, _sessions(_search(memory, each.text, as_of=each.asked))) for each in queries)
+    return mean_by_gold(any_at(1), found)
 
 
 def team_scale(data: Path, limit: int | None) -> str:
     """With `limit`, the server gets a thousand passages for each query."""
     wanted = min(_PASSAGES, limit * 1000) if limit else _PASSAGES
-    server = Server(shared_buffers="2GB", max_wal_size="8GB", fsync="off", autovacuum="off")
-    with closing(server), _real_home(data) as memory:
-        database, size = _database_with(server, memory)
-        copies = max(wanted // size, team_load.AUTHORS + 1)
-        with server.connect("admin", database) as admin:
-            require_our_schema(admin)
-            team_load.add_copies(admin, copies)
-            [(stored,)] = admin.execute("SELECT pg_database_size(current_database())")
-        _join(memory, server.url(_READER, database))
-        rows = timed_searches(memory, data, limit)
-    passages = size * (copies + 1)
+    with closing(Server(shared_buffers="2GB", max_wal_size="8GB", fsync="off", autovacuum="off")) as server:
+        with _real_home(data) as memory:
+            database, size = _database_with(server, memory)
+            with server.connect("admin", database) as admin:
+                require_our_schema(admin)
+                team_load.add_copies(admin, wanted - size)
+                hidden = team_load.sessions_without_copies(admin)
+                [(passages, stored)] = admin.execute(
+                    "SELECT sum(size), pg_database_size(current_database()) FROM search_sessions"
+                )
+            queries = [each for each in datasets.commit_queries(data) if each.gold <= hidden][:limit]
+            locally = found_first(memory, queries)
+            _join(memory, server.url(_READER, database))
+            rows = timed_searches(memory, data, limit)
+        with _without_history() as memory:
+            _join(memory, server.url(_READER, database))
+            among_copies = found_first(memory, queries)
     return table(
         "Team search",
-        f"{passages:,} passages by {team_load.AUTHORS} authors, at {stored / passages:,.0f} bytes each.",
-        ["Filter", "Searches", "Median (ms)", "p95 (ms)", "Commit queries, any@1"],
+        f"{passages:,} passages by {team_load.AUTHORS} authors, at {stored / passages:,.0f} bytes each. "
+        f"For the {len(queries)} commit queries about sessions that have no copy, any@1 is "
+        f"{among_copies:.1f} there, and {locally:.1f} in `real-home` alone.",
+        ["Filter", "Searches", "Median (ms)", "p95 (ms)"],
         rows,
     )
