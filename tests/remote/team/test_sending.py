@@ -97,7 +97,7 @@ def test_turns_that_touch_other_projects_or_kept_notes_stay_here(team):
 def test_what_an_agent_retells_of_other_projects_and_private_notes_stays_here(team, monkeypatch):
     ann = team.join("ann", share=False)
     payroll = repository(ann.clone.parent / "payroll", "https://git.example/acme/payroll.git")
-    ann.chat("wages", cwd=payroll).user("Wages.")
+    ann.chat("wages", cwd=payroll).user("Wages of the narwhal.")
     ann.memory.ingest()
     [other] = [each.ref for each in ann.memory.sessions().sessions]
     note = ann.data / "notes" / "offer.md"
@@ -107,6 +107,7 @@ def test_what_an_agent_retells_of_other_projects_and_private_notes_stays_here(te
     chat = ann.chat("searches").user("Look here.")
     chat.tool(search, {"query": "tax", "project": "."}).assistant("heron")
     chat.user("Look everywhere.").tool("Bash", {"command": "agentvault search tax"}).assistant("walrus")
+    chat.assistant("Like narwhal wages.").assistant("Look, a stork.")
     chat.user("Go on.").assistant("As in payroll, the otter.").assistant(f"See {other}#1, the seal.")
     chat.assistant("You have an offer from the zebra firm.").assistant("egret")
     ann.chat("hooked").user("It fails.").assistant("badger").user("Thanks.").assistant("pelican")
@@ -114,14 +115,14 @@ def test_what_an_agent_retells_of_other_projects_and_private_notes_stays_here(te
         patch.setattr("time.time", lambda: 1.0)
         Delivered(log_folder(ann.data), "claude-code", "hooked").claim(Cue("errors", ["k"], "", f"{other}#1"))
     ann.memory.remote.share("shop", yes=True)
-    words = "walrus otter seal zebra badger heron egret pelican"
-    assert on_server(team, words) == "heron egret pelican"
+    words = "walrus otter seal zebra badger narwhal stork heron egret pelican"
+    assert on_server(team, words) == "stork heron egret pelican"
 
     shutil.rmtree(log_folder(ann.data))
     note.unlink()
     (ann.remote.state_folder(ann.data) / "sent.json").unlink()
     ann.sync()
-    assert on_server(team, words) == "heron egret pelican"
+    assert on_server(team, words) == "stork heron egret pelican"
 
 
 def test_what_only_looks_like_another_project_keeps_nothing_else_back(team):

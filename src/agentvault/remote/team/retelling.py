@@ -1,7 +1,8 @@
 """The turns in which an agent passes on what Agent Vault told it of other projects, or of notes that stay.
 
-Our replies are not archived. So a recall that may have left the project keeps back what the agent says until
-the next prompt, and any later turn stays if its own text gives it away.
+Our replies are not archived. So after a recall that may have left the project, the agent's next message
+stays, and until the next prompt so does each that has a word from elsewhere. Any other turn stays if it
+quotes or names its source.
 """
 
 import math
@@ -11,6 +12,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property, lru_cache
+
+from tantivy import Occur, Query
 
 from agentvault.adapters.records import Call, Message, Record, Result, speaker_of
 from agentvault.core.errors import InvalidInput, NotFound
@@ -28,6 +31,8 @@ from agentvault.notes.note import Note
 from agentvault.notes.team_vaults import team_place
 from agentvault.notes.vaults import personal_vault
 from agentvault.postgres.projects import TeamProject
+from agentvault.search.analysis import terms
+from agentvault.search.keywords import any_of, schema
 
 PROJECT_ARGUMENT = re.compile(r'(?:"project":"|\s(?:--project|-p)[ =]["\']?)([^"\'\s]+)')
 _OVER_ALL_PROJECTS = frozenset(
@@ -36,6 +41,7 @@ _OVER_ALL_PROJECTS = frozenset(
 _REF = re.compile(r"\b[0-9a-f]{10}\b(?!@)")
 _WORD = re.compile(r"\w+")
 _PHRASE_WORDS = 5
+_USUAL_SESSIONS = 3
 _FOUND = "retold"  # Beside the remotes. The log expires and notes change, so what was found is kept.
 
 
@@ -67,6 +73,7 @@ class Retelling:
     def __init__(self, history: History, project: TeamProject, own: Collection[str], others: Collection[str]):
         """`own` and `others` are the names of the sessions inside and outside the project."""
         self._history, self._ctx, self._project = history, history.ctx, project
+        self._own_names = own
         self._own, self._others = set(map(ref, own)), set(map(ref, others))
 
     def keys_in(self, header: Header, records: Sequence[Record]) -> set[str]:
@@ -81,30 +88,56 @@ class Retelling:
 
     def _found(self, header: Header, records: Sequence[Record]) -> Iterator[str]:
         cues, told = self._injected(header)
-        has_recalled, is_retelling = bool(told), False
+        has_recalled, is_retelling, is_next = bool(told), False, False
+        own_texts: list[str] = []  # Their terms are rarely needed, so they are found late.
+        own_terms: set[str] = set()
+        ours: set[str] = set()
         seen: set[int] = set()  # What the user or a tool has said here is the project's own.
         for record in records:
             if isinstance(record, Message) and record.role == "user" and not record.part_of:
-                is_retelling = False
+                is_retelling = is_next = False
             if speaker_of(record) == "agent":
                 while cues and cues[0] <= (record.time or cues[0]):
                     cues.pop(0)
-                    has_recalled = is_retelling = True
+                    has_recalled = is_retelling = is_next = True
             if isinstance(record, Call) and our_part(record):
                 has_recalled = True
-                is_retelling = is_retelling or self._may_leave_project(record)
+                if self._may_leave_project(record):
+                    is_retelling = is_next = True
+                ours.add(record.key)
+                continue
+            if isinstance(record, Result) and record.call in ours:
                 continue
             text = " ".join(texts_of(record))
             phrases = _phrases(text) if told or self._noted else set()
             foreign = {each for each in phrases if each in told or each in self._noted} - seen
             if speaker_of(record) != "agent":
                 seen |= foreign
-            elif (
-                (is_retelling and isinstance(record, Message))
-                or any(each in told or self._noted[each] <= (record.time or math.inf) for each in foreign)
-                or (has_recalled and self._names_other(text))
+                own_texts.append(text)
+                continue
+            if is_retelling and isinstance(record, Message):
+                own_terms.update(*map(terms, own_texts))
+                own_texts.clear()
+                if is_next or any(map(self._is_from_elsewhere, set(terms(text)) - own_terms)):
+                    yield record.key
+                is_next = False
+            if any(each in told or self._noted[each] <= (record.time or math.inf) for each in foreign) or (
+                has_recalled and self._names_other(text)
             ):
                 yield record.key
+
+    def _is_from_elsewhere(self, term: str) -> bool:
+        """A note or another project has it, and few of this project's sessions, which may all retell it."""
+        snapshot, query = self._history.index.keywords.snapshot(), Query.term_query(schema(), "body", term)
+
+        def count(occur: Occur) -> int:
+            return snapshot.count_documents(Query.boolean_query([(Occur.Must, query), (occur, self._in_own)]))
+
+        return count(Occur.Must) < _USUAL_SESSIONS and count(Occur.MustNot) > 0
+
+    @cached_property
+    def _in_own(self) -> Query:
+        return any_of("document", filter(None, map(self._history.document, self._own_names)))
 
     def _may_leave_project(self, call: Call) -> bool:
         """One that names another project is kept back like a look into its folder."""
