@@ -7,6 +7,7 @@ right, as long as every machine has it.
 
 import random
 import string
+import time
 from dataclasses import dataclass, field
 
 from tests.making import everything_stored, found
@@ -34,6 +35,7 @@ class Simulation:
         self.log, self.count, self.kills = [], 0, 0
         self.said = {}  # For each session, its words.
         self.forgotten, self.raced = set(), set()
+        self.forgotten_at = {}  # For each session, the latest time on a clock of those that forgot it.
         self.seen, self.gone = {}, {}  # For each machine, the forgotten words that it has had, and has lost.
         self.notes = {}  # By the word of the title.
         self.todos, self.done = set(), set()
@@ -168,6 +170,8 @@ class Simulation:
         chat.user(f"No, never use {asked} in this repo.")
         chat.assistant(f"We decided to keep {replied} because it works.")
         self.said.setdefault(session, set()).update((asked, replied))
+        if time.time() // DAY * DAY + DAY / 2 <= self.forgotten_at.get(session, 0):  # A chat is at noon.
+            self.raced |= {asked, replied}  # By the clocks, they were said before the session was forgotten.
         return f"{session} {asked} {replied}"
 
     def start_session(self, computer):
@@ -192,6 +196,7 @@ class Simulation:
             words = words_in(" ".join(computer.turns(session)))
             computer.memory.forget(session=session, yes=True)
             self.forgotten |= words
+            self.forgotten_at[session] = max(time.time(), self.forgotten_at.get(session, 0))
             self.raced |= self.said[session]
             self.gone[computer] |= words
             return f"{session} {sorted(words)}"

@@ -1,6 +1,7 @@
 import json
 import os
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -164,6 +165,50 @@ def test_forgetting_a_fork_that_was_sent_first_spares_its_parent(ada, bob, joine
     eve = joined("eve")
     sync(eve, ada, bob)
     assert [(each.said("one"), each.has("walrus")) for each in (ada, bob, eve)] == [(["shared"], False)] * 3
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("was_sent", [False, True])
+def test_forget_covers_what_another_machine_had_added_before_it(ada, bob, box, key, tmp_path, was_sent):
+    chat = ada.chat("one").user("walrus")
+    sync(ada, bob)
+    chat.user("otter").subagent("sub").user("narwhal")
+    if was_sent:
+        [late] = written_by(ada, box)
+        late.rename(tmp_path / "late")
+    bob.forget("one")
+    if was_sent:
+        (tmp_path / "late").rename(late)
+        sync(bob)
+    sync(ada, bob)
+    assert not any(is_anywhere(word, box, key, ada, bob) for word in ("walrus", "otter", "narwhal"))
+
+
+@pytest.mark.stress
+def test_forget_spares_what_a_machine_that_was_away_added_after_it(ada, bob):
+    ada.chat("one").user("walrus")
+    sync(ada, bob)
+    bob.forget("one")
+    ada.chat("one", rows=1, day=datetime.now(UTC).date() + timedelta(2)).user("otter")
+    sync(ada, bob)
+    assert bob.said("one") == ["otter"]
+
+
+@pytest.mark.stress
+def test_a_later_redaction_reaches_the_copy_in_a_fork_that_was_sent_first(ada, bob, box, key):
+    parent = ada.chat("one").user("ticket ZQ-4711 is open")
+    with ada.using():
+        parent.fork("fork").user("walrus")
+    transcript = parent.path.read_bytes()
+    parent.path.unlink()
+    sync(ada)
+    parent.write(transcript)
+    sync(ada, bob)
+    bob.configure("[redaction]\npatterns = ['ZQ-\\d{4}']")
+    with bob.using() as memory:
+        memory.reindex(redact=True, yes=True)
+    sync(bob, ada)
+    assert not is_anywhere("ZQ-4711", box, key, ada, bob)
 
 
 def test_exclusions_and_patterns_hold_for_arrivals_until_they_are_lifted(ada, bob, box):

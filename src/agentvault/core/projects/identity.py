@@ -17,7 +17,12 @@ from agentvault.core.context import Context
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.projects.automatic import NO_CHECKOUT, Identity
 from agentvault.core.projects.checkouts import other_machines
-from agentvault.core.projects.checkouts.git_folders import first_commit_of, is_up_to_date, observe
+from agentvault.core.projects.checkouts.git_folders import (
+    first_commit_of,
+    head_commit_of,
+    is_up_to_date,
+    observe,
+)
 from agentvault.core.projects.checkouts.known_checkouts import (
     FILE,
     Checkouts,
@@ -81,6 +86,7 @@ def known_checkout(ctx: Context, checkout: Checkout) -> KnownCheckout | None:
         adopt_old_places(ctx.data, stored, known, checkout)
         if not known.first_commit and (ctx.data / other_machines.FILE).exists():
             known.first_commit = first_commit_of(checkout, ctx.machine.env, _GIT_SECONDS)
+            known.seen_commit = head_commit_of(checkout, ctx.machine.env, _GIT_SECONDS)
 
     if known := entry():
         return known
@@ -97,11 +103,13 @@ def record_first_commits(ctx: Context) -> None:
             checkout = Checkout.at(Path(known.last.root))
             if checkout and checkout.fingerprint() == (known.inode, known.created):
                 # An empty repository is asked again by `known_checkout`, once it has a commit.
-                found[known.id] = first_commit_of(checkout, ctx.machine.env) or ""
+                env = ctx.machine.env
+                found[known.id] = first_commit_of(checkout, env) or "", head_commit_of(checkout, env)
 
     def record(stored: Checkouts) -> None:
         for known in stored.checkouts:
-            known.first_commit = found.get(known.id, known.first_commit)
+            if known.id in found:
+                known.first_commit, known.seen_commit = found[known.id]
 
     if found:
         edit_checkouts(ctx.data, record)
@@ -195,3 +203,4 @@ def forget_places(ctx: Context, gone: Iterable[Place], kept: Iterable[Place]) ->
     if unused:
         erase_from_decisions(ctx.data, identity, unused)
         edit_checkouts(ctx.data, remove)
+        other_machines.forget_checkouts(ctx.data, ids)

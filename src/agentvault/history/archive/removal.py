@@ -46,6 +46,7 @@ class Remover:
         if not is_rough:
             keys += {*minutes, minute_key(until)}
         adapter = NO_ADAPTER if was_damaged or header.info.logged else header.adapter
+        self._history.index.set_meta(f"forgot {header.name}", time.time())  # For the user's other machines.
         self.apply_tombstone(Tombstone(session=header.name, keys=keys, adapter=adapter, until=until))
 
     def withdraw(self, document: int) -> None:

@@ -140,7 +140,8 @@ def test_a_lost_vault_deletes_nothing_and_is_filled_again(machines, laptop, desk
     laptop.sync()
     backup = shutil.copytree(laptop.vault, laptop.home / "backup")
     laptop.edit("plan.md", "one", "first")
-    laptop.write("later.md", "later")
+    for number in range(5):
+        laptop.write(f"later {number}.md", "later")
     machines.settle()
     before = desktop.files()
     if loss == "emptied":
@@ -260,6 +261,58 @@ def test_a_forgotten_quote_leaves_a_rule_that_another_machine_has_vetoed_meanwhi
         assert [(each.state, each.sessions) for each in stored_rules()] == [("vetoed", 1)]
     assert b"hushword" not in everything_stored(laptop.data) + everything_stored(desktop.data)
     assert b"hushword" not in decrypted(laptop.folder, laptop.key)
+
+
+@pytest.mark.stress
+def test_deleting_all_of_a_few_notes_is_no_loss(machines, laptop, desktop):
+    for name in ("one", "two"):
+        laptop.write(f"{name}.md", name)
+    machines.settle()
+    for path in laptop.files():
+        (laptop.vault / path).unlink()
+    assert (machines.settle(), desktop.files()) == ([], {})
+
+
+@pytest.mark.stress
+def test_only_the_new_lines_of_an_erased_note_are_set_aside(machines, laptop, desktop):
+    laptop.write("plan.md", "# Plan\n\nhushword\n")
+    machines.settle()
+    laptop.delete("plan.md", for_good=True)
+    desktop.edit("plan.md", "# Plan\n", "# Plan\nA late thought.\n")
+    machines.settle()
+    assert [path.read_bytes() for path in (desktop.data / "set-aside").iterdir()] == [b"A late thought.\n"]
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("is_excluded_first", [True, False])
+def test_an_exclusion_takes_a_rules_quotes_from_one_machine_only(
+    machines, laptop, desktop, is_excluded_first
+):
+    def exclude():
+        with desktop.using() as memory:
+            memory.exclude(project="/work/acme")
+
+    if is_excluded_first:
+        exclude()
+    with laptop.using() as memory:
+        Chat("talk", cwd="/work/acme").user("Use pnpm, hushword.").assistant("I will.")
+        memory.ingest()
+        quote = Quote(ref=f"{memory.sessions().sessions[0].ref}#0", text="Use pnpm, hushword.", time=MARCH)
+        rule = teach("Use pnpm, not npm.", [quote, *said_on(1)], everywhere=True)
+        teach("Keep the lock file sorted.", [quote], everywhere=True)
+    machines.settle(alike=False)
+    if not is_excluded_first:
+        exclude()
+    with desktop.using() as memory:
+        memory.rules.veto(rule.id)
+    machines.settle(alike=False)
+    assert [b"hushword" in text for text in desktop.files().values()] == [False]
+    assert [b"hushword" in text for text in laptop.files().values()] == [True, True]
+    with laptop.using():
+        assert ("vetoed", 2) in [(each.state, each.sessions) for each in stored_rules()]
+    config = desktop.data / "config.toml"
+    config.write_bytes(config.read_bytes().replace(b'"/work/acme"', b""))
+    machines.settle()
 
 
 def test_an_excluded_projects_notes_stay_out_until_the_exclusion_ends(machines, laptop):

@@ -134,6 +134,30 @@ def test_corrections_verdicts_and_forgetting_reach_the_other_machine(machines, l
     assert b"hushproject" not in decrypted(laptop.folder, laptop.key)
 
 
+@pytest.mark.stress
+def test_copies_of_a_template_that_have_gone_their_own_ways_stay_apart(machines, laptop, desktop):
+    there = shop(laptop.home / "blog")
+    here = shutil.copytree(there, desktop.home / "store", copy_function=shutil.copy)
+    git(there, "commit", "--allow-empty", "-m", "Begin the blog")
+    with laptop.using(there) as memory:
+        memory.todo.add("Write a post")
+    machines.settle()
+    with desktop.using(here) as memory:
+        assert points(memory) == []
+
+
+@pytest.mark.stress
+def test_a_forgotten_project_leaves_the_list_of_a_retired_machine(laptop, desktop):
+    with laptop.using() as memory:
+        work_in(shop(laptop.home / "hushproject"))
+        memory.sync()
+    with desktop.using() as memory:
+        memory.sync()
+        memory.forget(project="hushproject", yes=True)
+    assert b"hushproject" not in decrypted(laptop.folder, laptop.key)
+    assert b"hushproject" not in (desktop.data / "other_checkouts.json").read_bytes()
+
+
 def test_an_excluded_folder_keeps_out_its_project_at_another_path(machines, laptop, desktop):
     there = shop(laptop.home / "shop")
     here = shutil.copytree(there, desktop.home / "store", copy_function=shutil.copy)

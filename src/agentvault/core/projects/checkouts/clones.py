@@ -45,7 +45,8 @@ def _across_machines(
 ) -> list[tuple[str, str]]:
     """Checkouts on two machines with one first commit are one project, unless their remotes differ.
 
-    Where that commit may be a template's, as when several projects here have it, the names must agree too.
+    That commit may be a template's, so the names must agree too. Two that were seen at one commit need not
+    agree, unless there is a sign of a template, as when several projects here have that first commit.
     """
     by_commit: dict[str, list[KnownCheckout]] = defaultdict(list)
     for known in checkouts.values():
@@ -58,7 +59,9 @@ def _across_machines(
         is_template = is_repeated or any(map(_may_be_from_template, related))
         groups: dict[str, list[KnownCheckout]] = defaultdict(list)
         for known in related:
-            groups[_name(known) if is_template else ""].append(known)
+            is_comparable = known.seen_commit and not is_template
+            alike = [each for each in related if is_comparable and each.seen_commit == known.seen_commit]
+            groups[min(map(_name, alike or [known]))].append(known)
         for group in groups.values():
             hosted = {projects[known.id] for known in group if _is_hosted(known.last.remote)}
             other = next((known for known in group if known.id in elsewhere), None)

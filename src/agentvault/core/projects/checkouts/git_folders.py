@@ -73,6 +73,13 @@ def first_commit_of(checkout: Checkout, env: Mapping[str, str], seconds: float |
     return listed.decode().strip() if listed else None
 
 
+def head_commit_of(checkout: Checkout, env: Mapping[str, str], seconds: float | None = None) -> str:
+    from agentvault.core.git.process import ask_git
+
+    listed = ask_git(checkout.folder, env, "rev-list", "--max-count=1", "HEAD", "--", seconds=seconds)
+    return listed.decode().strip() if listed else ""
+
+
 def _find_on_disk(known: KnownCheckout) -> Checkout | None:
     """Look for a checkout in its last folder, and under another name beside that."""
     root = Path(known.last.root)

@@ -42,6 +42,7 @@ class KnownCheckout(Struct, omit_defaults=True):
     submodules: list[str] = []  # The remotes of those that it has had.
     # Asked of git only once another machine is known. None until then, and empty if git gave no answer.
     first_commit: str | None = None
+    seen_commit: str = ""  # The one that it was at then.
 
     @property
     def last(self) -> Sighting:

@@ -3,7 +3,7 @@
 They stay apart from `projects.json`, because a path there says nothing about the same path here.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -31,6 +31,15 @@ def read_other_machines(data: Path) -> dict[str, MachineCheckouts]:
 def update_other_machines(data: Path, lists: Mapping[str, MachineCheckouts]) -> None:
     with locked((data / FILE).with_suffix(".lock"), wait=30):
         write_atomically(data / FILE, msgspec.json.encode({**read_other_machines(data), **lists}) + b"\n")
+
+
+def without(listed: MachineCheckouts, ids: Collection[str]) -> MachineCheckouts:
+    return MachineCheckouts(listed.number, [known for known in listed.checkouts if known.id not in ids])
+
+
+def forget_checkouts(data: Path, ids: Collection[str]) -> None:
+    if lists := read_other_machines(data):
+        update_other_machines(data, {machine: without(each, ids) for machine, each in lists.items()})
 
 
 def checkouts_elsewhere(data: Path, own: Iterable[KnownCheckout]) -> list[tuple[str, KnownCheckout]]:

@@ -1,12 +1,14 @@
 """Exchanging tombstones, and removing from the folder the records that they name, whoever sent them."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentvault.adapters.records import Record
 from agentvault.core.projects.places import Place
 from agentvault.history.archive import headers
 from agentvault.history.archive.forgotten import Forgotten, Tombstone
@@ -15,6 +17,7 @@ from agentvault.history.archive.versions import turn_key, whole_of
 from agentvault.history.archive.writer import open_writer
 from agentvault.history.catalogue import ownership
 from agentvault.history.catalogue.clues import places_seen_by
+from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.exclusions import drop_progress
 from agentvault.history.store import History
 from agentvault.remote.folder.backlog import SESSION, TOMBSTONE, tombstone_stamps
@@ -25,12 +28,15 @@ from agentvault.remote.outcome import Outcome
 from agentvault.workspace.forgetting import after_forgetting
 from agentvault.workspace.workspace import Workspace
 
+_CLOCK_SLACK = 300.0  # Seconds.
+
 
 class _Forgetter(Struct, frozen=True):
-    """A tombstone's outline: who forgot the session, and how far they had seen it."""
+    """A tombstone's outline: who forgot the session, how far they had seen it, and when."""
 
     writer: str
     seen: Seen
+    time: float = 0.0  # It is 0 from a machine that only passes the tombstone on.
 
 
 def exchange_tombstones(workspace: Workspace, log: Log, outcome: Outcome) -> None:
@@ -47,7 +53,9 @@ def exchange_tombstones(workspace: Workspace, log: Log, outcome: Outcome) -> Non
     if not (stamps or readable):
         return
     if changed or readable:
-        _apply(workspace, readable.values(), outcome)  # It also waits for a `forget` that is under way.
+        unseen = [each for news in readable.values() for each in _unseen_turns(history, log, news)]
+        # It also waits for a `forget` that is under way. If it is killed, what was unseen is found again.
+        _apply(workspace, [*unseen, *readable.values()], outcome)
         stamps = tombstone_stamps(history.folder)
         changed |= {name for name, _ in stamps.items() - marks.items()}
         outcome.sent += _send(history, log, changed)
@@ -99,10 +107,41 @@ def _send(history: History, log: Log, names: Iterable[str]) -> int:
             for piece in pieces.pieces_of(log, name)
             if piece.is_taken and not forgotten.isdisjoint(piece.outline.turns())
         ]
-        forgetter = _Forgetter(log.writer, {} if history.document(name) else pieces.seen_in(known))
+        seen = {} if history.document(name) else pieces.seen_in(known)
+        forgetter = _Forgetter(log.writer, seen, history.index.meta(f"forgot {name}") or 0.0)
         log.put(TOMBSTONE, name, encode(tombstone), msgspec.msgpack.encode(forgetter))
         sent += 1
     return sent
+
+
+def _forgetters(log: Log, session: str) -> list[_Forgetter]:
+    return [msgspec.msgpack.decode(held.outline, type=_Forgetter) for held in log.held(TOMBSTONE, session)]
+
+
+def _tombstone_of(session: str, adapter: int, records: list[Record]) -> Tombstone:
+    keys = sorted({key for record in records for key in (record.key, turn_key(record))})
+    until = max(record.time or 0 for record in records)
+    return Tombstone(session=session, keys=keys, adapter=adapter, until=until)
+
+
+def _unseen_turns(history: History, log: Log, tombstone: Tombstone) -> Iterator[Tombstone]:
+    """For the turns that were added here before another machine forgot their session without them.
+
+    Only clocks can tell these from the turns that were added afterwards, so a time in our future is not used.
+    """
+    document = history.document(tombstone.session)
+    times = (each.time for each in _forgetters(log, tombstone.session))
+    end = max((each for each in times if each <= time.time() + _CLOCK_SLACK), default=0.0)
+    known = Forgotten(history.folder).get(tombstone.session)
+    if not (document and end) or (known and set(known.keys) >= set(tombstone.keys)):
+        return
+    for each in Catalogue(history).with_subagents({document}):
+        header = history.header(each)
+        theirs = [held for held in pieces.pieces_of(log, header.name) if held.outline.writer != log.writer]
+        covered = {*tombstone.keys, *(turn for held in theirs for turn in held.outline.turns())}
+        ours = (record for record in history.file(header.name).records() if turn_key(record) not in covered)
+        if earlier := [record for record in ours if (record.time or 0) <= end]:
+            yield _tombstone_of(header.name, header.adapter, earlier)
 
 
 def _was_overtaken(log: Log, piece: HeldPiece) -> bool:
@@ -112,8 +151,7 @@ def _was_overtaken(log: Log, piece: HeldPiece) -> bool:
     """
     outline = piece.outline
     for name in filter(None, (piece.session, outline.parent)):
-        for held in log.held(TOMBSTONE, name):
-            forgetter = msgspec.msgpack.decode(held.outline, type=_Forgetter)
+        for forgetter in _forgetters(log, name):
             is_ours = log.writer in (forgetter.writer, outline.writer)
             if is_ours and outline.step <= forgetter.seen.get(outline.writer, 0):
                 return True
@@ -128,11 +166,7 @@ def _late_tombstones(history: History, log: Log, to_check: Iterable[HeldPiece]) 
             owners, own = ownership.owners(history, piece.records), history.document(held.session)
             records = [record for record in piece.records if owners.get(turn_key(record), own) == own]
             if records:
-                keys = sorted({key for record in records for key in (record.key, turn_key(record))})
-                until = max(record.time or 0 for record in records)
-                tombstones.append(
-                    Tombstone(session=held.session, keys=keys, adapter=held.outline.adapter, until=until)
-                )
+                tombstones.append(_tombstone_of(held.session, held.outline.adapter, records))
     return tombstones
 
 

@@ -16,7 +16,8 @@ from agentvault.remote.folder.personal.reconciling import is_rule
 from agentvault.remote.folder.personal.replica import Replica
 from agentvault.remote.folder.personal.tracked import Tracked
 from agentvault.remote.folder.personal.vault_files import as_note
-from agentvault.remote.folder.personal.versions import Erased, File, Version, includes, joined, short_hash
+from agentvault.remote.folder.personal.versions import Erased, File, Version, joined, short_hash
+from agentvault.remote.folder.personal.written_lines import lines_since
 
 _SEEN = "erasure"
 _SHARED, _OWN = "shared", "own"
@@ -52,7 +53,7 @@ def find_erased(replica: Replica) -> None:
         replica.log.set_mark(_SEEN, erasure.id, _SHARED)
         ids = {each.version.note_id for each in named.values()} - {""}
         for key, tracked in list(replica.tracked.items()):
-            if key in named and tracked.is_rule and replica.is_excluded(tracked.place):
+            if key in named and tracked.is_rule and _is_excluded_rule(replica, key):
                 # An exclusion is this machine's own, so the others keep the rule.
                 replica.log.set_mark(_SEEN, erasure.id, _OWN)
                 if replica.files.is_gone(tracked.file):
@@ -62,6 +63,13 @@ def find_erased(replica: Replica) -> None:
             elif _was_moved_by_hand(replica, tracked, erasure, ids):
                 _erase(replica, key, erasure, for_good=True)
                 _erase_revisions(replica, tracked.file)
+
+
+def _is_excluded_rule(replica: Replica, key: str) -> bool:
+    tracked = replica.get(key)
+    if replica.is_excluded(tracked.place):
+        return True
+    return replica.files.is_gone(tracked.file) and replica.withheld.leaves_nothing_of(key)
 
 
 def _is_ahead_of_file(replica: Replica, path: str, erasure: Erasure) -> bool:
@@ -167,21 +175,9 @@ def erase_relatives(replica: Replica) -> None:
 
 def rescue_edit(replica: Replica, key: str, ours: File, erased: Erased) -> None:
     """Set aside what was written here into a note that another machine had already deleted for good."""
-    path = ours.version.path
-    is_edited_here = ours.version.clock.get(replica.name, 0) > erased.clock.get(replica.name, 0)
-    if (
-        not is_edited_here
-        or replica.get(key).is_rule
-        or erased.erasure.had_revision(path, ours.version.revision)
-    ):
+    if replica.get(key).is_rule or erased.erasure.had_revision(ours.version.path, ours.version.revision):
         return
-    revisions = replica.files.revisions
-    kept = (each for each in replica.files.revisions_of(path) if erased.erasure.had_revision(path, each))
-    texts = [revisions.get(each) for each in kept if revisions.is_whole(each)]
-    seen = (held for held, outline in replica.outlines(key) if includes(erased.clock, outline.clock))
-    texts += [file.data for file in map(replica.read, seen) if file]
-    old_lines = {line for text in texts for line in text.splitlines()}
-    added = b"".join(line + b"\n" for line in ours.data.splitlines() if line not in old_lines)
+    added = lines_since(replica.log, key, ours.data, erased.clock.get(replica.name, 0))
     if added.strip():
         copy = replica.ctx.data / SET_ASIDE / f"{revision_of(added)[:12]}-edit.md"
         make_private_folder(copy.parent)

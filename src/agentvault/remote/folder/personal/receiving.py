@@ -12,8 +12,9 @@ from agentvault.notes.entries import place_of
 from agentvault.notes.writer import changing
 from agentvault.remote.folder.personal import erasing
 from agentvault.remote.folder.personal.ancestry import NotYet, common_base, follow_move
-from agentvault.remote.folder.personal.reconciling import Reconciler, Result
+from agentvault.remote.folder.personal.reconciling import Reconciler, Result, is_rule
 from agentvault.remote.folder.personal.replica import Replica
+from agentvault.remote.folder.personal.rules import quotes_of
 from agentvault.remote.folder.personal.sending import tidy
 from agentvault.remote.folder.personal.tracked import Tracked
 from agentvault.remote.folder.personal.vault_files import as_note
@@ -124,6 +125,11 @@ def _take(replica: Replica, key: str, theirs: File, *, is_ours: bool = False) ->
     note = as_note(replica.vault, version.path, theirs.data)
     if note and replica.is_excluded(place_of(note, replica.ctx.machine)):
         return
+    if is_rule(note):
+        admitted = replica.withheld.taken_out(theirs)
+        if admitted is None:
+            return
+        theirs, version = admitted, admitted.version
     old = replica.get(key)
     path = old.file if old.is_present else version.path
     ours = replica.observe(key, path) if path else File(old.version)
@@ -140,10 +146,16 @@ def _take(replica: Replica, key: str, theirs: File, *, is_ours: bool = False) ->
         _adopt(replica, key, ours, theirs, is_unsent=is_ours, is_reached=True)
     elif version.clock != ours.version.clock:
         _merge(replica, key, ours, theirs)
+    elif is_rule(note) and _has_more_quotes(theirs, ours):  # An exclusion has been lifted.
+        _adopt(replica, key, ours, theirs, is_unsent=is_ours, is_reached=True)
     elif version.revision != ours.version.revision and not (version.is_merge or ours.version.is_merge):
         _merge(replica, key, ours, theirs)  # Two edits got one number, as after a crash.
     elif _precedence(version) > _precedence(ours.version):  # Two machines have merged the same changes.
         _adopt(replica, key, ours, theirs, is_unsent=is_ours, is_reached=True)
+
+
+def _has_more_quotes(rule: File, other: File) -> bool:
+    return quotes_of(rule.data.decode()) > quotes_of(other.data.decode(errors="replace"))
 
 
 def _precedence(version: Version) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from agentvault.history.catalogue.places import stored_places
 from agentvault.history.project_links import relink
 from agentvault.remote.folder.log import Log
 from agentvault.remote.folder.personal.versions import encode, short_hash
+from agentvault.remote.folder.state import Held
 from agentvault.remote.outcome import Outcome
 from agentvault.tasks.store.backup import Verdict, merge_row, saved_verdicts
 from agentvault.tasks.store.database import open_state, state_path
@@ -30,6 +31,8 @@ def receive_checkouts(workspace: Workspace, log: Log) -> None:
     known = other_machines.read_other_machines(data)
     if log.held(_CHECKOUTS) and not (data / other_machines.FILE).exists():
         log.untake(_CHECKOUTS)
+    for name in {held.name for held in log.held(_CHECKOUTS)} - {log.writer, *known}:
+        log.untake(_CHECKOUTS, name)  # It was ours, before the data folder was copied.
     arrived: dict[str, MachineCheckouts] = {}
     taken = []
     for held in log.waiting(_CHECKOUTS):
@@ -39,6 +42,9 @@ def receive_checkouts(workspace: Workspace, log: Log) -> None:
         old = arrived.get(held.name) or known.get(held.name)
         if held.name != log.writer and (old is None or listed.number > old.number):
             arrived[held.name] = listed
+        elif old and listed.number == old.number:  # Another machine has taken a forgotten project from it.
+            ids = {each.id for each in old.checkouts} - {each.id for each in listed.checkouts}
+            arrived[held.name] = other_machines.without(old, ids)
         taken.append(held.id)
     if taken:
         other_machines.update_other_machines(data, arrived)
@@ -57,14 +63,25 @@ def send_checkouts(workspace: Workspace, log: Log, noted: Collection[Place]) -> 
     ids |= {own[id].last.cloned_from for id in ids} & own.keys()
     ids |= {known.id for known in own.values() if places.intersection(known.adopted)}
     wanted: list[KnownCheckout] = [own[id] for id in sorted(ids)]
-    digest = short_hash(encode(wanted).decode())
     held = log.held(_CHECKOUTS, log.writer)
-    if [each.outline for each in held] == [digest.encode()] or not (wanted or held):
-        return
-    number = int(log.mark(_CHECKOUTS, log.writer) or 0) + 1
-    log.set_mark(_CHECKOUTS, log.writer, str(number))
-    log.put(_CHECKOUTS, log.writer, encode(MachineCheckouts(number, wanted)), digest.encode())
-    log.drop([each.id for each in held])
+    if [each.outline for each in held] != [_digest(wanted)] and (wanted or held):
+        number = int(log.mark(_CHECKOUTS, log.writer) or 0) + 1
+        log.set_mark(_CHECKOUTS, log.writer, str(number))
+        _replace_list(log, log.writer, MachineCheckouts(number, wanted), held)
+    # A machine that is retired cannot take a forgotten project from its own list.
+    for writer, listed in other_machines.read_other_machines(ctx.data).items():
+        taken = [each for each in log.held(_CHECKOUTS, writer) if each.is_taken and writer != log.writer]
+        if outdated := [each for each in taken if each.outline != _digest(listed.checkouts)]:
+            _replace_list(log, writer, listed, outdated)
+
+
+def _digest(checkouts: list[KnownCheckout]) -> bytes:
+    return short_hash(encode(checkouts).decode()).encode()
+
+
+def _replace_list(log: Log, writer: str, listed: MachineCheckouts, old: list[Held]) -> None:
+    new = log.put(_CHECKOUTS, writer, encode(listed), _digest(listed.checkouts))
+    log.drop([each.id for each in old if each.id != new])
 
 
 def exchange_decisions(workspace: Workspace, log: Log, outcome: Outcome) -> None:

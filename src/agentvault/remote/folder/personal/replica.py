@@ -33,6 +33,8 @@ from agentvault.remote.folder.personal.versions import (
     encode,
     short_hash,
 )
+from agentvault.remote.folder.personal.withheld_quotes import WithheldQuotes
+from agentvault.remote.folder.personal.written_lines import forget_lines, note_lines
 from agentvault.remote.folder.state import Held
 from agentvault.remote.outcome import Outcome
 from agentvault.workspace.workspace import Workspace
@@ -59,6 +61,7 @@ class Replica:
         self.vault = personal_vault(self.ctx, workspace.config)
         self.files = VaultFiles(self.ctx, self.vault)
         self.tracked = {key: decode_tracked(text) for key, text in log.marks(KIND).items() if text}
+        self.withheld = WithheldQuotes(workspace.history, log)
         self.has_erased = False
         self.is_excluded: Callable[[Place], bool] = cache(self._is_excluded)
         self._deadline = deadline
@@ -90,7 +93,8 @@ class Replica:
 
     def follow_exclusions(self) -> None:
         """What an entry has kept out is looked at again once that entry is gone."""
-        entries = list(self.workspace.config.history.exclude_projects)
+        settings = self.workspace.config.history
+        entries = [*settings.exclude_projects, *settings.exclude_sources]
         if entries != self._own.exclusions:
             if not set(entries).issuperset(self._own.exclusions):
                 self.log.untake(KIND)
@@ -118,6 +122,8 @@ class Replica:
             self.tracked.pop(key, None)
         else:
             self.tracked[key] = tracked
+        if tracked is None or not tracked.is_present:
+            forget_lines(self.log, key)
         self.log.set_mark(KIND, key, encode(tracked).decode() if tracked else "")
 
     def next_clock(self, clock: Clock) -> Clock:
@@ -134,6 +140,9 @@ class Replica:
             return
         note = as_note(self.vault, path, file.data)
         note_id = short_hash(note.field("id")) if note and note.field("id") else ""
+        if note:
+            is_edit = old.is_present and is_unsent and not version.is_merge
+            note_lines(self.log, key, file.data, version.clock.get(self.name, 0) if is_edit else 0)
         tracked = Tracked(
             version=replace(version, note_id=note_id),
             file=path,

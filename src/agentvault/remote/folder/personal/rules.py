@@ -22,22 +22,22 @@ def _firmer(ours: Any, theirs: Any) -> Any:
     return max(ours, theirs, key=status_rank)
 
 
-def _quotes(text: str) -> set[str]:
+def quotes_of(text: str) -> set[str]:
     return {line[0].strip() for line in QUOTE_LINE.finditer(text)}
 
 
-def _only_quotes(text: str, kept: set[str]) -> str:
+def only_quotes(text: str, kept: set[str]) -> str:
     return QUOTE_LINE.sub(lambda line: line[0] if line[0].strip() in kept else "", text)
 
 
 def without_quotes(text: str) -> str:
-    return _only_quotes(text, set())
+    return only_quotes(text, set())
 
 
 def without_forgotten(text: str, base: str | None, cleaned: str) -> str:
     """Drop the quotes that another version has been cleaned of. Without a base, any that it lacks may be."""
-    added = _quotes(text) - _quotes(base) if base is not None else set()
-    return _only_quotes(text, _quotes(cleaned) | added)
+    added = quotes_of(text) - quotes_of(base) if base is not None else set()
+    return only_quotes(text, quotes_of(cleaned) | added)
 
 
 def merge_rule(base: str, ours: str, theirs: str) -> str | None:
@@ -48,12 +48,15 @@ def merge_rule(base: str, ours: str, theirs: str) -> str | None:
     merged = merge_note(without_quotes(base), without_quotes(ours), without_quotes(theirs), settle)
     if merged is None:
         return None
-    old, first, second = _quotes(base), _quotes(ours), _quotes(theirs)
-    quotes = "\n".join(sorted((first & second) | ((first | second) - old)))
+    old, first, second = quotes_of(base), quotes_of(ours), quotes_of(theirs)
+    return with_more_quotes(merged, (first & second) | ((first | second) - old))
+
+
+def with_more_quotes(text: str, quotes: set[str]) -> str:
     if not quotes:
-        return merged
-    merged = append_to_section(merged, EVIDENCE, quotes, create_level=2)
-    return merged if read_frontmatter(merged).error else _with_evidence_counted(merged)
+        return text
+    text = append_to_section(text, EVIDENCE, "\n".join(sorted(quotes)), create_level=2)
+    return text if read_frontmatter(text).error else _with_evidence_counted(text)
 
 
 def _with_evidence_counted(text: str) -> str:

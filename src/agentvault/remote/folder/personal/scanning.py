@@ -15,6 +15,7 @@ from agentvault.remote.folder.personal.vault_files import MAX_FILE_BYTES, as_not
 from agentvault.remote.folder.personal.versions import KIND, NOTHING, File, follows, height, key_of
 
 _TOO_LARGE = "too large"
+_FEW = 5
 _MANY = 20
 _NEARLY_ALL = 0.8
 
@@ -139,9 +140,7 @@ def _settle_gone(replica: Replica, gone: Collection[str], known: int) -> None:
 def _is_loss(replica: Replica, count: int, known: int) -> bool:
     if not replica.is_as_we_left_it:
         return True
-    if count == known == 1:
-        return all(each.name.startswith(".") for each in replica.vault.root.iterdir())
-    return count == known or (count >= _MANY and count >= known * _NEARLY_ALL)
+    return count == known > _FEW or (count >= _MANY and count >= known * _NEARLY_ALL)
 
 
 def _keep_last_text(replica: Replica, key: str) -> None:

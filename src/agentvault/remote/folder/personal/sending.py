@@ -43,6 +43,9 @@ def _put(replica: Replica, key: str) -> bool:
     data = replica.files.read(tracked.file) if tracked.is_present else b""
     if data is None or (tracked.is_present and revision_of(data) != version.revision):
         return False
+    if tracked.is_rule and tracked.is_present:
+        whole = replica.withheld.put_back(key, File(version, data))
+        version, data = whole.version, whole.data
     if not any(outline == version.outline for _, outline in replica.outlines(key)):
         replica.log.put(KIND, key, encode_file(File(version, data)), encode(version.outline))
         replica.outcome.sent += 1
