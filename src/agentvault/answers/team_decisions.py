@@ -4,8 +4,8 @@ import dataclasses
 
 from agentvault.history.catalogue.sessions import Filter
 from agentvault.history.decision_log import Rated, rated_decisions, topic_terms
-from agentvault.remote.team.borrowing import MOST_STATEMENTS, Borrower
 from agentvault.remote.team.scope import Server, TeamScope
+from agentvault.remote.team.teammates.borrowing import MOST_STATEMENTS, Borrower
 
 
 def teammates_decisions(scope: TeamScope, wanted: Filter, topic: str | None) -> list[Rated]:

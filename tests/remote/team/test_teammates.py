@@ -14,7 +14,7 @@ from agentvault.hooks.answer import answer
 from agentvault.hooks.events import parse_event
 from agentvault.mcp.tools import reply
 from agentvault.operations import all_operations
-from agentvault.remote.team import borrowing
+from agentvault.remote.team.teammates import borrowing
 from agentvault.render import render
 from agentvault.render.style import Style
 from agentvault.web import pages

@@ -21,7 +21,7 @@ from agentvault.notes.note import Summary
 from agentvault.notes.section_refs import section_named
 from agentvault.notes.supersession import successors_in
 from agentvault.operations.registry import Doc, operation
-from agentvault.remote.team.reading import is_team_ref, open_session
+from agentvault.remote.team.teammates.reading import is_team_ref, open_session
 from agentvault.workspace.workspace import open_workspace
 
 _SESSION_CHARS = 6000

@@ -23,8 +23,13 @@ from agentvault.operations.shared.options import (
     limit_of,
     make_filter,
 )
-from agentvault.remote.team.reading import Listed, in_their_checkout, open_session, teammates_sessions
 from agentvault.remote.team.scope import TeamScope
+from agentvault.remote.team.teammates.reading import (
+    Listed,
+    in_their_checkout,
+    open_session,
+    teammates_sessions,
+)
 from agentvault.workspace.freshness import Freshness
 from agentvault.workspace.workspace import open_workspace
 

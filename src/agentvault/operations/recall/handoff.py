@@ -8,7 +8,7 @@ from agentvault.operations.shared.arrivals import take_in_arrivals
 from agentvault.operations.shared.options import make_filter
 from agentvault.recall.handoff.build import Handoff, build_handoff
 from agentvault.recall.handoff.team import session_to_continue
-from agentvault.remote.team.reading import open_session
+from agentvault.remote.team.teammates.reading import open_session
 from agentvault.workspace.workspace import open_workspace
 
 

@@ -36,7 +36,7 @@ def remote_hold(
 
     It holds on your other machines too, and works before a project is shared.
     """
-    from agentvault.remote.team.holds import read_holds, set_held
+    from agentvault.remote.team.sessions.holds import read_holds, set_held
 
     if session is None and remove:
         raise InvalidInput("Say which session to let go. `agentvault remote hold` lists them.")
@@ -49,8 +49,8 @@ def remote_hold(
 
 def _name_of(ctx: Context, session: str) -> str:
     """A session that is only on another machine or on a server is known by its ref."""
-    from agentvault.remote.team.holds import read_holds
     from agentvault.remote.team.ledger import read_ledger
+    from agentvault.remote.team.sessions.holds import read_holds
 
     with open_workspace(ctx) as workspace:
         catalogue = workspace.sessions()

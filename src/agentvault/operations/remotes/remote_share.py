@@ -20,7 +20,7 @@ from agentvault.postgres.access import ServerProject
 from agentvault.postgres.connection import connect
 from agentvault.postgres.projects import TeamProject, known_projects, save_team_projects
 from agentvault.remote.exchange import exchange_with, holding
-from agentvault.remote.team.preview import Preview, preview
+from agentvault.remote.team.screening.preview import Preview, preview
 from agentvault.workspace.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def remote_share(
 
     It first shows what would leave, and asks. Without a terminal or --yes, it only shows that.
     """
-    from agentvault.remote.team.holds import read_holds
+    from agentvault.remote.team.sessions.holds import read_holds
     from agentvault.remote.team.store.withheld import holds
 
     server = named_remote(ctx, remote, "team")

@@ -7,7 +7,7 @@ from agentvault.history.conversation import Said, Work, stretch
 from agentvault.history.refs import Numbers, number_at, ref
 from agentvault.operations.registry import operation
 from agentvault.operations.shared.viewer_options import Number, Text
-from agentvault.remote.team.reading import open_session
+from agentvault.remote.team.teammates.reading import open_session
 from agentvault.workspace.workspace import open_workspace
 
 

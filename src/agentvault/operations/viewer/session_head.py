@@ -8,7 +8,7 @@ from agentvault.history.refs import Numbers
 from agentvault.history.summary import Origin, Session, describe, origin
 from agentvault.operations.registry import operation
 from agentvault.operations.shared.viewer_options import Text
-from agentvault.remote.team.reading import open_session
+from agentvault.remote.team.teammates.reading import open_session
 from agentvault.workspace.workspace import open_workspace
 
 

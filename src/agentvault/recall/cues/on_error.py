@@ -13,7 +13,7 @@ from agentvault.recall.cues.relevant_notes import relevant_notes
 from agentvault.recall.cues.text import note_key, note_lines, within_budget
 from agentvault.recall.cues.trigger import Trigger
 from agentvault.recall.delivered import Delivered
-from agentvault.remote.team.error_digest import TeamError, teammates_precedent
+from agentvault.remote.team.teammates.error_digest import TeamError, teammates_precedent
 from agentvault.workspace.workspace import Workspace
 
 

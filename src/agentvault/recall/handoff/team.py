@@ -10,11 +10,11 @@ from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.refs import ref
 from agentvault.history.summary import origin
 from agentvault.recall.handoff.sessions import latest_session
-from agentvault.remote.team.borrowing import Borrower
-from agentvault.remote.team.reading import borrow_for_handoff
 from agentvault.remote.team.scope import Server, TeamScope
 from agentvault.remote.team.store import sessions_read
 from agentvault.remote.team.store.sessions_read import SessionKey
+from agentvault.remote.team.teammates.borrowing import Borrower
+from agentvault.remote.team.teammates.reading import borrow_for_handoff
 from agentvault.workspace.freshness import Freshness
 
 _LOOKED_AT = 10

@@ -8,11 +8,11 @@ from agentvault.history.extract.code_lines import normalize
 from agentvault.recall.why.attribution import is_trivial
 from agentvault.recall.why.commit_outputs import asked_commits, subject_as_printed
 from agentvault.recall.why.target import CLOCK_SLACK, Target
-from agentvault.remote.team.borrowing import Borrower
-from agentvault.remote.team.findings import file_key, line_key
 from agentvault.remote.team.scope import Server, TeamScope
+from agentvault.remote.team.sessions.findings import file_key, line_key
 from agentvault.remote.team.store import findings, sessions_read
 from agentvault.remote.team.store.sessions_read import SessionKey
+from agentvault.remote.team.teammates.borrowing import Borrower
 from agentvault.workspace.freshness import Freshness
 
 _MOST_SESSIONS = 40

@@ -8,9 +8,9 @@ from agentvault.core.projects.identity import identity_of
 from agentvault.core.remotes import Remote
 from agentvault.history.catalogue.stamps import Stamped, stamped_sessions
 from agentvault.postgres.projects import TeamProject, known_projects
-from agentvault.remote.team.holds import read_holds
 from agentvault.remote.team.ledger import Settled, read_ledger
-from agentvault.remote.team.outgoing import Outgoing
+from agentvault.remote.team.screening.outgoing import Outgoing
+from agentvault.remote.team.sessions.holds import read_holds
 from agentvault.workspace.workspace import open_workspace
 
 

@@ -14,18 +14,18 @@ from agentvault.postgres.connection import Refused, connect, translating
 from agentvault.postgres.projects import TeamProject
 from agentvault.remote.outcome import Outcome
 from agentvault.remote.team.backlog import unagreed
-from agentvault.remote.team.copies import Unreadable
-from agentvault.remote.team.error_digest import refresh_error_digest, without_digest_if_locked_out
-from agentvault.remote.team.holds import exchange_holds
 from agentvault.remote.team.ledger import Ledger, Settled, read_ledger, save_ledger
 from agentvault.remote.team.notes.exchange import exchange_notes
-from agentvault.remote.team.outgoing import Outgoing
 from agentvault.remote.team.project_list import refresh_projects
-from agentvault.remote.team.receiving import copy_some
 from agentvault.remote.team.scope import note_answer
+from agentvault.remote.team.screening.outgoing import Outgoing
 from agentvault.remote.team.search_rows import send_late_vectors
-from agentvault.remote.team.sending import Sender
+from agentvault.remote.team.sessions.copies import Unreadable
+from agentvault.remote.team.sessions.holds import exchange_holds
+from agentvault.remote.team.sessions.receiving import copy_some
+from agentvault.remote.team.sessions.sending import Sender
 from agentvault.remote.team.store import own_sessions, withheld
+from agentvault.remote.team.teammates.error_digest import refresh_error_digest, without_digest_if_locked_out
 from agentvault.tasks.server.handover import exchange_work
 from agentvault.workspace.workspace import Workspace, open_workspace
 

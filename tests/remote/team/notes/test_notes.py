@@ -6,7 +6,7 @@ from agentvault.core.context import Caller
 from agentvault.core.errors import InvalidInput
 from agentvault.operations.notes.capture import capture
 from agentvault.operations.tasks.upsert_entity import upsert_entity
-from agentvault.remote.team.holds import set_held
+from agentvault.remote.team.sessions.holds import set_held
 from tests.making import repository
 from tests.remote.team.notes.mates import copies, edit, file_of, is_stored, on_server
 

@@ -23,7 +23,7 @@ from agentvault.notes.types import RULE, built_in
 from agentvault.notes.vaults import Vault
 from agentvault.notes.visibility import place_in
 from agentvault.postgres.projects import TeamProject
-from agentvault.remote.team.holds import read_holds
+from agentvault.remote.team.sessions.holds import read_holds
 from agentvault.workspace.workspace import open_library
 
 

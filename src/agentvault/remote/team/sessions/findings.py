@@ -22,7 +22,6 @@ from agentvault.history.extract.settled import DecisionKind
 from agentvault.history.extract.shell_writes import heredocs, rewrites_files
 from agentvault.history.refs import Count, number_at
 from agentvault.history.store import History
-from agentvault.remote.team.error_digest import FixedError
 from agentvault.remote.team.store.findings import (
     MOST_AROUND,
     MOST_DATA,
@@ -32,10 +31,11 @@ from agentvault.remote.team.store.findings import (
     put_findings,
 )
 from agentvault.remote.team.store.sessions_read import SessionKey
+from agentvault.remote.team.teammates.error_digest import FixedError
 
 if TYPE_CHECKING:
     from agentvault.postgres.connection import Connection
-    from agentvault.remote.team.derived import SentSession
+    from agentvault.remote.team.sessions.derived import SentSession
 
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w-][\w.-]{0,80}\.[A-Za-z]\w{0,7}(?![\w(])")
 _MOST_NAMED = 20  # Files in one script.

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from agentvault.history.catalogue import ownership
 from agentvault.remote.outcome import Outcome
-from agentvault.remote.team.copies import Copy, combined, decode_header, decode_records, without
-from agentvault.remote.team.derived import SentSession, add_derived_rows
 from agentvault.remote.team.ledger import Settled
-from agentvault.remote.team.outgoing import Outgoing, Screened
-from agentvault.remote.team.receiving import news_in, take_in
+from agentvault.remote.team.screening.outgoing import Outgoing, Screened
+from agentvault.remote.team.sessions.copies import Copy, combined, decode_header, decode_records, without
+from agentvault.remote.team.sessions.derived import SentSession, add_derived_rows
+from agentvault.remote.team.sessions.receiving import news_in, take_in
 from agentvault.remote.team.store import own_sessions, withheld
 from agentvault.workspace.workspace import Workspace
 

@@ -12,10 +12,10 @@ from agentvault.history.catalogue.stamps import stamped_sessions
 from agentvault.history.ingest.exclusion_rules import is_rooted
 from agentvault.history.refs import ref
 from agentvault.postgres.projects import TeamProject
-from agentvault.remote.team.copies import combined
 from agentvault.remote.team.notes.outgoing import audience_of
 from agentvault.remote.team.notes.own import OwnNote, as_user, staying_private
-from agentvault.remote.team.outgoing import Outgoing
+from agentvault.remote.team.screening.outgoing import Outgoing
+from agentvault.remote.team.sessions.copies import combined
 from agentvault.workspace.workspace import Workspace
 
 

@@ -21,7 +21,7 @@ from agentvault.history.archive.redact_shown import ShownRedactor, with_texts
 from agentvault.history.catalogue.outline import Outline
 from agentvault.history.refs import as_runs, ref
 from agentvault.history.summary import title_of
-from agentvault.remote.team.outgoing import Screened
+from agentvault.remote.team.screening.outgoing import Screened
 from agentvault.remote.team.store.own_sessions import SessionRow
 
 _KEY = re.compile(r"[0-9a-f]{16}")

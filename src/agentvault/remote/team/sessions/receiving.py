@@ -11,8 +11,8 @@ from agentvault.history.archive.forgotten import Forgotten
 from agentvault.history.archive.frames import session_name
 from agentvault.history.archive.merge import merge_history
 from agentvault.history.catalogue import ownership
-from agentvault.remote.team.copies import Copy, Unreadable, decode_header, decode_records
-from agentvault.remote.team.outgoing import Outgoing, Screened
+from agentvault.remote.team.screening.outgoing import Outgoing, Screened
+from agentvault.remote.team.sessions.copies import Copy, Unreadable, decode_header, decode_records
 from agentvault.remote.team.store import own_sessions
 
 if TYPE_CHECKING:

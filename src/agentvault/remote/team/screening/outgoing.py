@@ -23,8 +23,8 @@ from agentvault.history.ingest.own_calls import our_part
 from agentvault.history.store import History
 from agentvault.notes.vaults import STATE_OR_PROJECT, personal_vault
 from agentvault.postgres.projects import TeamProject
-from agentvault.remote.team.other_projects import KEPT_BACK, Neighbourhood, OtherPaths
-from agentvault.remote.team.retelling import PROJECT_ARGUMENT, Retelling
+from agentvault.remote.team.screening.other_projects import KEPT_BACK, Neighbourhood, OtherPaths
+from agentvault.remote.team.screening.retelling import PROJECT_ARGUMENT, Retelling
 
 VERSION = 2  # Raise it when less may leave, so that what was sent is checked again.
 _IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()\\?["']\.\./[^"'\s]*""")

@@ -16,10 +16,10 @@ from agentvault.history.archive.frames import session_name
 from agentvault.history.catalogue.sessions import Catalogue, Filter, Location, path_parts
 from agentvault.history.listing import entries
 from agentvault.history.refs import team_name
-from agentvault.remote.team.borrowing import Borrower
 from agentvault.remote.team.scope import Server, TeamScope
 from agentvault.remote.team.store import sessions_read
 from agentvault.remote.team.store.sessions_read import SessionKey
+from agentvault.remote.team.teammates.borrowing import Borrower
 from agentvault.workspace.freshness import Freshness
 
 _REF = re.compile(r"(?P<name>[^\s@\0]{1,200})@(?P<author>[\w.~%@-]{1,200})(?P<turn>#[\d+-]+(?:end)?)?")

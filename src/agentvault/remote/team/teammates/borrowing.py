@@ -15,8 +15,8 @@ from agentvault.history.borrowed import Borrowed, borrowed_header
 from agentvault.history.catalogue.findings import Statement
 from agentvault.history.decision_log import Surroundings
 from agentvault.history.refs import team_name
-from agentvault.remote.team.findings import SharedStatement
 from agentvault.remote.team.scope import Server, TeamScope
+from agentvault.remote.team.sessions.findings import SharedStatement
 from agentvault.remote.team.store import findings, sessions_read
 from agentvault.remote.team.store.sessions_read import SessionKey, SessionRow
 

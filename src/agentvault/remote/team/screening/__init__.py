@@ -1,0 +1,1 @@
+"""Which of the user's turns may leave, and the preview of them."""

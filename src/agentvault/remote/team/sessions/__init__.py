@@ -1,0 +1,1 @@
+"""Bringing the user's own sessions into step with a server."""

@@ -1,0 +1,1 @@
+"""Reading teammates' sessions, which stay on the server."""
