@@ -18,7 +18,7 @@ from psycopg import Connection
 from agentvault.core.context import Context
 from agentvault.history.catalogue.sessions import Filter
 from agentvault.history.summary import origin
-from agentvault.remote.team.search_rows import add_search_rows, passage_row
+from agentvault.remote.team.search.rows import add_search_rows, passage_row
 from agentvault.remote.team.store.search_rows import Label
 from agentvault.search.analysis import terms
 from agentvault.search.passages import Passage

@@ -26,7 +26,7 @@ from agentvault.search.query import asking_words, parse_query
 from agentvault.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agentvault.remote.team.search_listing import TeamEntry
+    from agentvault.remote.team.search.listing import TeamEntry
 
 _OUTCOME_CHARS = 280
 _LABEL = Size(62, 30)  # An entry's ref and times.
@@ -121,7 +121,7 @@ def _newest(
     theirs: list[TeamEntry] = []
     total = 0
     if team and wanted.admits_teammates:
-        from agentvault.remote.team.search_listing import newest_of_team
+        from agentvault.remote.team.search.listing import newest_of_team
 
         theirs, total = newest_of_team(team, wanted.filter, wanted.all_sessions, limit + 1)
     own = []

@@ -18,7 +18,7 @@ from agentvault.search.retrieve import Boosts
 from agentvault.search.scope import Scope
 
 if TYPE_CHECKING:
-    from agentvault.remote.team.search_results import TeamResults
+    from agentvault.remote.team.search.results import TeamResults
     from agentvault.search.model import Model
     from agentvault.search.semantic import EmbeddedQuery
 

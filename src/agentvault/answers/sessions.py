@@ -9,7 +9,7 @@ from agentvault.search.index import Index
 from agentvault.search.passages import Passage
 
 if TYPE_CHECKING:
-    from agentvault.remote.team.search_results import TeamResults, TeamSession
+    from agentvault.remote.team.search.results import TeamResults, TeamSession
 
 
 @dataclass(frozen=True)

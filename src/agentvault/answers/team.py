@@ -12,8 +12,8 @@ from agentvault.core.errors import VaultError
 from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.core.projects.places import Place
 from agentvault.remote.team.scope import TeamScope
-from agentvault.remote.team.search import TeamQuestion, search_team
-from agentvault.remote.team.search_results import TeamResults
+from agentvault.remote.team.search.asking import TeamQuestion, search_team
+from agentvault.remote.team.search.results import TeamResults
 from agentvault.search.lexical import Statistics, topic_weights, unit_weights
 from agentvault.search.model_files import find_model
 from agentvault.search.paragraph_search import FoundParagraph, measure_paragraphs

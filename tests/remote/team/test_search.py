@@ -13,7 +13,7 @@ from agentvault.mcp.tools import reply
 from agentvault.operations.find.cross_reference import cross_reference
 from agentvault.operations.find.search import search
 from agentvault.operations.find.search_lite import search_lite
-from agentvault.remote.team import search as team_search
+from agentvault.remote.team.search import asking as team_search
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.passages import Part, Passage
 from tests.making import found

@@ -2,7 +2,7 @@
 
 import random
 
-from agentvault.remote.team.search_terms import as_tsvector, side_by_side, spelled_like, tiers
+from agentvault.remote.team.search.terms import as_tsvector, side_by_side, spelled_like, tiers
 from agentvault.search.passages import Part, Passage
 
 PIECES = [

@@ -19,7 +19,7 @@ from agentvault.remote.team.notes.exchange import exchange_notes
 from agentvault.remote.team.project_list import refresh_projects
 from agentvault.remote.team.scope import note_answer
 from agentvault.remote.team.screening.outgoing import Outgoing
-from agentvault.remote.team.search_rows import send_late_vectors
+from agentvault.remote.team.search.rows import send_late_vectors
 from agentvault.remote.team.sessions.copies import Unreadable
 from agentvault.remote.team.sessions.holds import exchange_holds
 from agentvault.remote.team.sessions.receiving import copy_some

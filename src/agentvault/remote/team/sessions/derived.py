@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from agentvault.adapters.records import Record
 from agentvault.history.archive.frames import Header
-from agentvault.remote.team.search_rows import add_search_rows
+from agentvault.remote.team.search.rows import add_search_rows
 from agentvault.remote.team.sessions.findings import send_findings
 from agentvault.workspace.workspace import Workspace
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from agentvault.history.catalogue.sessions import Filter
 from agentvault.remote.team.scope import Server, TeamScope
-from agentvault.remote.team.search import SECONDS, scope_on
-from agentvault.remote.team.search_results import TeamResults, TeamSession, is_time
+from agentvault.remote.team.search.asking import SECONDS, scope_on
+from agentvault.remote.team.search.results import TeamResults, TeamSession, is_time
 from agentvault.remote.team.store import search as store
 
 

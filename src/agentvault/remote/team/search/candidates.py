@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from agentvault.remote.team.search_query import ServerQuery
+from agentvault.remote.team.search.query import ServerQuery
 from agentvault.remote.team.store.search import ScoreRow
 from agentvault.search.candidates import KEYWORD_SIGNALS, Candidate, CandidatePassage, Signal
 from agentvault.search.lexical import document_scores

@@ -21,7 +21,7 @@ from agentvault.history.catalogue.sessions import path_parts
 from agentvault.history.extract.refusals import with_refusals_marked
 from agentvault.history.ingest.branches import BranchTracker
 from agentvault.history.store import COLLECTION, History
-from agentvault.remote.team.search_terms import as_tsvector
+from agentvault.remote.team.search.terms import as_tsvector
 from agentvault.remote.team.store import search_rows as store
 from agentvault.remote.team.store.search_rows import Label, OwnSession, PassageRow, SessionRow, VectorRow
 from agentvault.search.index import Index

@@ -20,17 +20,17 @@ from agentvault.core.errors import Unreachable
 from agentvault.core.projects.places import Place, checkout_of
 from agentvault.history.catalogue.sessions import Filter, path_parts
 from agentvault.postgres.connection import connect
-from agentvault.remote.team import search_terms
 from agentvault.remote.team.scope import Server, TeamScope
-from agentvault.remote.team.search_candidates import (
+from agentvault.remote.team.search import terms as search_terms
+from agentvault.remote.team.search.candidates import (
     ScoredSession,
     add_signals,
     candidate_of,
     promising_rows,
     shortlist,
 )
-from agentvault.remote.team.search_query import ServerQuery
-from agentvault.remote.team.search_results import TeamPassage, TeamResults, decode_passage, is_time
+from agentvault.remote.team.search.query import ServerQuery
+from agentvault.remote.team.search.results import TeamPassage, TeamResults, decode_passage, is_time
 from agentvault.remote.team.store import search as store
 from agentvault.remote.team.store.search import ScoreRow, ServerScope, SessionRow
 from agentvault.search.analysis import terms

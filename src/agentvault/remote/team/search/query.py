@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cache
 
-from agentvault.remote.team import search_terms
+from agentvault.remote.team.search import terms as search_terms
 from agentvault.remote.team.store.search import Counts, Scoring
 from agentvault.search.analysis import analyzer, indexable, terms
 from agentvault.search.lexical import (

@@ -1,0 +1,1 @@
+"""Searching teammates' sessions, and making the user's own searchable."""
