@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from agentvault.history.archive.frames import session_name
+from agentvault.history.refs import ref
 from agentvault.recall.rules.rule import Quote
 from tests.making import Chat, everything_stored
 from tests.recall.rules.teaching import MARCH, said_on, stored_rules, teach
@@ -313,6 +315,22 @@ def test_an_exclusion_takes_a_rules_quotes_from_one_machine_only(
     config = desktop.data / "config.toml"
     config.write_bytes(config.read_bytes().replace(b'"/work/acme"', b""))
     machines.settle()
+
+
+@pytest.mark.stress
+def test_a_quote_that_came_before_its_excluded_session_goes_when_that_arrives(machines, laptop):
+    desktop = machines.add("desktop", 'exclude_projects = ["/work/acme"]')
+    reference = ref(session_name("claude-code", "talk"))
+    with laptop.using():
+        quote = Quote(ref=f"{reference}#0", text="Use pnpm, hushword.", time=MARCH)
+        teach("Use pnpm, not npm.", [quote, *said_on(1)], everywhere=True)
+        teach("Keep the lock file sorted.", [quote], everywhere=True)
+    machines.settle()
+    with laptop.using():
+        Chat("talk", cwd="/work/acme").user("Use pnpm, hushword.").assistant("I will.")
+    machines.settle(alike=False)
+    assert [b"hushword" in text for text in desktop.files().values()] == [False]
+    assert [b"hushword" in text for text in laptop.files().values()] == [True, True]
 
 
 def test_an_excluded_projects_notes_stay_out_until_the_exclusion_ends(machines, laptop):

@@ -3,7 +3,7 @@
 from agentvault.core.errors import InvalidInput
 from agentvault.remote.folder.log import Log
 from agentvault.remote.folder.personal import records
-from agentvault.remote.folder.personal.receiving import receive
+from agentvault.remote.folder.personal.receiving import receive, withdraw_quotes
 from agentvault.remote.folder.personal.replica import Replica
 from agentvault.remote.folder.personal.scanning import scan
 from agentvault.remote.folder.personal.sending import resend_lost, send
@@ -36,6 +36,7 @@ def _exchange_files(replica: Replica) -> None:
     resend_lost(replica)
     if scan(replica):
         receive(replica)
+        withdraw_quotes(replica)
     elif not replica.is_late:
         return
     replica.save()  # Before anything is written, so that after a kill no number is used twice.

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from agentvault.core.errors import InvalidInput
 from agentvault.core.projects.identity import identity_of
 from agentvault.notes.entries import place_of
+from agentvault.notes.note import revision_of
 from agentvault.notes.writer import changing
 from agentvault.remote.folder.personal import erasing
 from agentvault.remote.folder.personal.ancestry import NotYet, common_base, follow_move
@@ -21,6 +22,7 @@ from agentvault.remote.folder.personal.vault_files import as_note
 from agentvault.remote.folder.personal.versions import (
     FORMAT,
     KIND,
+    NOTHING,
     File,
     Version,
     all_erased,
@@ -60,6 +62,30 @@ def receive(replica: Replica) -> None:
             replica.save()
             advance(len(batch))
     replica.outcome.backlog += left
+
+
+def withdraw_quotes(replica: Replica) -> None:
+    """A rule may have arrived before the session that it quotes, which proves only now to be excluded."""
+    rules = {key: each for key, each in replica.tracked.items() if each.is_rule and each.is_present}
+    if not (rules and replica.withheld.may_have_grown()):
+        return
+    for key, tracked in rules.items():
+        data = replica.files.read(tracked.file)
+        if data is None or tracked.is_unsent:
+            continue
+        rule = File(replace(tracked.version, path=tracked.file), data)
+        admitted = replica.withheld.taken_out(rule)
+        if admitted == rule:
+            continue
+        with changing(replica.vault, "", replica.ctx):
+            if revision_of(replica.files.read(tracked.file) or b"") != tracked.version.revision:
+                continue
+            replica.files.replace(rule, admitted or File(NOTHING), keep=False)
+            if admitted:
+                replica.track(key, admitted, tracked.file, is_unsent=False)
+            else:
+                replica.set(key, None)
+            erasing.apply_arrived(replica, tracked.file, [])
 
 
 def _batches(replica: Replica, waiting: dict[str, list[Held]]) -> Iterator[list[_Arrival]]:

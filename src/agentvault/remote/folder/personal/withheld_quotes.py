@@ -50,6 +50,9 @@ class WithheldQuotes:
         items = filter(None, map(self._log.read, newest))
         return [decode_file(item).data.decode(errors="replace") for item in items]
 
+    def may_have_grown(self) -> bool:
+        return self._has_entries and bool(self._log.waiting(SESSION))
+
     def leaves_nothing_of(self, key: str) -> bool:
         texts = self._newest_texts(key)
         return bool(texts) and all(quotes_of(text) == self._excluded(text) != set() for text in texts)
