@@ -9,3 +9,4 @@ npm install --prefix "$folder/one" --save-exact @anthropic-ai/claude-code@2.1.35
   opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.10.0 @google/gemini-cli@0.72.0
 # Both versions of OpenCode are called `opencode`.
 npm install --prefix "$folder/two" --save-exact @opencode/cli@2.2.5
+npm install --prefix "$folder/copilot" --save-exact @github/copilot@1.0.102
