@@ -8,6 +8,7 @@ from typing import ClassVar
 from msgspec import Struct
 
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.core.machine import Machine
 
 
@@ -31,6 +32,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     cursor: bytes
     session: SessionInfo | None = None
     records: Sequence[Record] = ()
+    usage: Sequence[Usage] = ()  # Of the session's model calls.
     problems: Sequence[str] = ()  # Each names a place and a cause, and quotes no content.
     size: int = 0  # Bytes of the source that this batch used up, for progress.
     # How many of the session's rows so far were of a kind that the adapter does not know. None: no change.

@@ -10,6 +10,7 @@ import msgspec
 from agentvault.adapters.adapter import Batch
 from agentvault.adapters.keys import digest
 from agentvault.adapters.records import Call, Message, Record, SessionInfo
+from agentvault.adapters.usage import Usage
 
 BATCH_BYTES = 2 << 20
 UNRECOGNISED = "no conversation recognised; the client's format may be newer than this version of Agent Vault"
@@ -21,7 +22,7 @@ class Mark(Enum):
     GAP = auto()  # Turns may be missing from the source although the person did not take them back.
 
 
-Item = Record | Mark | str  # A string is a problem.
+Item = Record | Usage | Mark | str  # A string is a problem.
 
 
 def make_key(*parts: object) -> str:
@@ -46,6 +47,7 @@ class _Tally:
 
     def __init__(self, deletes: bool) -> None:
         self.unknown = 0
+        self.usage: list[Usage] = []
         self._keys: list[str] | None = [] if deletes else None
 
     def count(self, items: Iterable[Item]) -> Iterator[Record | str]:
@@ -59,6 +61,8 @@ class _Tally:
             elif isinstance(item, str):
                 self._keys = None  # What could not be read may be a turn that is stored.
                 yield item
+            elif isinstance(item, Usage):
+                self.usage.append(item)
             elif item is Mark.GAP:
                 self._keys = None
             else:
@@ -87,6 +91,7 @@ def session_batches(
             cursor=after if last else before,
             session=session if records else None,
             records=records,
+            usage=tally.usage if last else (),
             problems=problems,
             size=size if last else 0,
             unknown=tally.unknown if last else None,
@@ -118,6 +123,7 @@ def file_batches(
             cursor=f"{done}:{seen.hexdigest()}".encode(),
             session=session if records else None,
             records=fresh,
+            usage=tally.usage if last else (),
             problems=problems,
             size=size if last else 0,
             unknown=tally.unknown if last else None,

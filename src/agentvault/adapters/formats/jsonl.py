@@ -19,6 +19,7 @@ from agentvault.adapters.formats.chunks import Chunk, Position, document_chunks,
 from agentvault.adapters.formats.rewinds import Rewinds, Trail
 from agentvault.adapters.formats.values import decode_json
 from agentvault.adapters.records import Message, Record, SessionInfo
+from agentvault.adapters.usage import Usage
 
 _MAX_PROBLEMS = 20  # In one batch. A file of another kind would otherwise report each of its lines.
 # With no conversation in a file, this much of unknown rows is a new format and not just new bookkeeping.
@@ -50,12 +51,13 @@ class Transcript(ABC, Generic[State]):
         self.path = path
         self.state = state
         self.records: list[Record] = []
+        self.usage: list[Usage] = []
         self.line = 0
         self._held: dict[int, Any] = {}
 
     @abstractmethod
     def take(self, row: Any) -> bool:
-        """Append the row's records, if it has any. False means that this kind of row is unknown."""
+        """Append the row's records and usage, if it has any. False means that this kind of row is unknown."""
 
     @abstractmethod
     def session(self) -> SessionInfo:
@@ -124,6 +126,7 @@ class Transcript(ABC, Generic[State]):
             before = msgspec.json.encode(saved)
             problems = reader._take_all(chunk, saved, unit, rewinds)
             records, others = reader.drain(), reader.drain_others()
+            usage, reader.usage = reader.usage, []
             saved.found |= bool(records)
             saved.has_messages = (
                 saved.has_messages or bool(others) or any(type(r) is Message for r in records)
@@ -137,6 +140,7 @@ class Transcript(ABC, Generic[State]):
                 cursor=cursor,
                 session=session,
                 records=records,
+                usage=usage,
                 problems=problems,
                 size=chunk.size,
                 unknown=saved.unknown_rows,
@@ -185,6 +189,7 @@ class Transcript(ABC, Generic[State]):
 
     def _records_of(self, row: Any) -> list[Record]:
         self.take(row)
+        self.usage.clear()
         self.drain_others()
         return self.drain()
 
