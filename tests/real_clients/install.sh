@@ -10,3 +10,11 @@ npm install --prefix "$folder/one" --save-exact @anthropic-ai/claude-code@2.1.35
 # Both versions of OpenCode are called `opencode`.
 npm install --prefix "$folder/two" --save-exact @opencode/cli@2.2.5
 npm install --prefix "$folder/copilot" --save-exact @github/copilot@1.0.102
+npm install --prefix "$folder/qwen" --save-exact @qwen-code/qwen-code@0.24.4
+npm install --prefix "$folder/goose" --save-exact @aaif/goose-binary-linux-x64@1.52.0
+mkdir -p "$folder/goose/node_modules/.bin"
+ln -sf ../@aaif/goose-binary-linux-x64/bin/goose "$folder/goose/node_modules/.bin/goose"
+npm install --prefix "$folder/kimi" --save-exact @moonshot-ai/kimi-code@2.1.0
+npm install --prefix "$folder/openclaw" --save-exact openclaw@2026.9.6
+python3 -m venv "$folder/hermes/venv"
+"$folder/hermes/venv/bin/pip" install hermes-agent==0.19.0
