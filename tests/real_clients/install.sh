@@ -1,5 +1,5 @@
 #!/bin/bash
-# install.sh FOLDER: the clients that these tests run. It needs npm, and Node 22.19 or newer.
+# install.sh FOLDER: the clients that these tests run. It needs npm, micromamba and Node 22.19 or newer.
 set -euo pipefail
 folder=${1:?Name a folder outside /home.}
 mkdir -p "$folder"/{one,two,node/bin}
@@ -18,3 +18,10 @@ npm install --prefix "$folder/kimi" --save-exact @moonshot-ai/kimi-code@2.1.0
 npm install --prefix "$folder/openclaw" --save-exact openclaw@2026.9.6
 python3 -m venv "$folder/hermes/venv"
 "$folder/hermes/venv/bin/pip" install hermes-agent==0.19.0
+npm install --prefix "$folder/cline" --save-exact cline@3.0.76
+# Kilo's program without its launcher.
+npm install --prefix "$folder/kilo" --save-exact @kilocode/cli-linux-x64@7.7.9
+mkdir -p "$folder/kilo/node_modules/.bin"
+ln -sf ../@kilocode/cli-linux-x64/bin/kilo "$folder/kilo/node_modules/.bin/kilo"
+npm install --prefix "$folder/continue" --save-exact @continuedev/cli@1.5.47
+micromamba create --yes --prefix "$folder/crush" --channel conda-forge crush=0.46.1
