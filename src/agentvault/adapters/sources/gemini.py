@@ -25,6 +25,7 @@ from agentvault.adapters.sources import gemini_speakers
 from agentvault.adapters.sources.gemini_log import LOG_NAME, read_log
 from agentvault.adapters.sources.gemini_rewinds import GeminiRewinds, with_remaining
 from agentvault.adapters.tools import make_call
+from agentvault.adapters.usage import as_count, make_usage
 from agentvault.core.machine import Machine
 
 _OTHER_FOLDERS = {"bin", "checkpoints", "tool-outputs", "plans"}
@@ -93,6 +94,7 @@ class _Row(Struct, rename="camel", gc=False):
     content: Any = None
     display_content: Any = None
     model: Any = None
+    tokens: Any = None
     tool_calls: Any = None
     set: "_Row | None" = field(default=None, name="$set")
     patch: msgspec.Raw = field(default=msgspec.Raw(), name="$patch")
@@ -179,12 +181,26 @@ class _Chat(Transcript[_State]):
             self._prompt(self.held(prompt_line) or _Row(), summary=True)
             return True
         state.replied = own_time
+        self._add_usage(key, row.model, as_dict(row.tokens))
         if text := _text(row.content).strip():
             reply = Message(key=key, time=state.time, role="assistant", text=text)
             self.records.append(gemini_speakers.attributed_reply(reply))
         for index, call in enumerate(as_dicts(row.tool_calls)):
             self._call(f"{key}/{as_text(call.get('id')) or index}", call)
         return True
+
+    def _add_usage(self, key: str, model: object, tokens: dict[str, Any]) -> None:
+        self.usage += make_usage(
+            key,
+            self.state.time,
+            model,
+            input=as_count(tokens.get("input")) + as_count(tokens.get("tool")),
+            output=tokens.get("output"),
+            cache_read=tokens.get("cached"),
+            reasoning=tokens.get("thoughts"),
+            input_has_cache=True,
+            output_lacks_reasoning=True,
+        )
 
     def _prompt(self, row: _Row, summary: bool) -> None:
         state, text = self.state, _prompt_text(row.display_content or row.content)

@@ -17,7 +17,9 @@ from agentvault.adapters.records import Message, Record, Result, SessionInfo, se
 from agentvault.adapters.sources.opencode_commands import Commands
 from agentvault.adapters.sources.opencode_prompts import attributed_prompt
 from agentvault.adapters.sources.opencode_spoken import SpokenParts
+from agentvault.adapters.sources.opencode_usage import message_usage
 from agentvault.adapters.tools import make_call
+from agentvault.adapters.usage import Usage
 
 _DEFAULT_TITLE = re.compile(r"(New|Child) session - \d{4}-\d\d-\d\dT\S+( \(fork #\d+\))?")
 _SUBAGENT_PREAMBLE = re.compile(r"\AYou are a subagent (?:spawned|\[).*\n")
@@ -49,6 +51,7 @@ class Turn(Struct, frozen=True):
     parts: list[Json]
     by_user: bool = False  # Its call is a command that the person ran with `!`.
     scheduled: bool = False  # A timer sent this prompt.
+    reply: Json = {}  # The message, if a model wrote it.
 
 
 def session_info(fields: Json, first_turn: float | None) -> SessionInfo:
@@ -81,13 +84,20 @@ def turn_v1(name: str, message: Json, parts: list[Json], previous: Turn | None) 
         # An upgrade dates a summary by the message that asked for it.
         if previous and any(part.get("type") == "compaction" for part in previous.parts):
             time = previous.time
-        return Turn(name, "quiet" if message.get("error") else "summary", time, parts)
+        return Turn(name, "quiet" if message.get("error") else "summary", time, parts, reply=message)
     if role not in ("user", "assistant"):
         return Turn(name, "", time, parts)
     by_user = previous is not None and any(
         part.get("synthetic") and part.get("text") == _USERS_COMMAND for part in previous.parts
     )
-    return Turn(name, role if parts else "empty", time, parts, by_user=by_user)
+    return Turn(
+        name,
+        role if parts else "empty",
+        time,
+        parts,
+        by_user=by_user,
+        reply=message if role == "assistant" else {},
+    )
 
 
 def turn_v2(name: str, kind: str, message: Json) -> Turn:
@@ -97,9 +107,9 @@ def turn_v2(name: str, kind: str, message: Json) -> Turn:
         scheduled = "schedule" in as_dict(message.get("metadata"))
         return Turn(name, "user", time, [{"type": "text", "text": text}], scheduled=scheduled)
     if kind == "assistant" and "content" in message:
-        return Turn(name, "assistant", time, as_dicts(message["content"]))
+        return Turn(name, "assistant", time, as_dicts(message["content"]), reply=message)
     if kind == "compaction":
-        return Turn(name, "summary", time, [{"type": "text", "text": message.get("summary")}])
+        return Turn(name, "summary", time, [{"type": "text", "text": message.get("summary")}], reply=message)
     if kind == "shell":  # A command that the user ran with `!`.
         output = message.get("output")
         state = {
@@ -141,6 +151,7 @@ def session_items(
             if is_undone or (is_boundary and part >= first_part):  # A part's ID sorts by time.
                 record = replace(record, abandoned=True)
             yield record
+        yield from reader.usage(turn)
         is_undone |= is_boundary
     # One message without parts is just a session that is beginning.
     if unknown > 1 and not known:
@@ -176,6 +187,11 @@ class _Reader:
                         yield name, record
                         for said in self._spoken.of(record, as_dict(part.get("state"))):
                             yield name, said
+
+    def usage(self, turn: Turn) -> list[Usage]:
+        if not turn.reply:
+            return []
+        return message_usage(self._replies.next(self._time, "usage"), self._time, turn.reply, turn.parts)
 
     def _prompt(self, turn: Turn) -> Iterator[Record]:
         session, time = self._session, self._time

@@ -20,6 +20,7 @@ from agentvault.adapters.sources import pi_speakers
 from agentvault.adapters.sources.pi_rewinds import BRANCH_SUMMARY, PiRewinds
 from agentvault.adapters.templates import Template, as_typed, read_templates
 from agentvault.adapters.tools import make_call
+from agentvault.adapters.usage import make_usage
 from agentvault.core.machine import Machine
 
 _BOOKKEEPING = {
@@ -70,6 +71,8 @@ class _Body(Struct, rename="camel", gc=False):
     command: Any = None
     output: Any = None
     exit_code: Any = None
+    model: Any = None
+    usage: Any = None
 
 
 class _Row(Struct, rename="camel", gc=False):
@@ -83,6 +86,8 @@ class _Row(Struct, rename="camel", gc=False):
     message: _Body | str | None = None
     summary: Any = None
     name: Any = None
+    model: Any = None
+    usage: Any = None
 
 
 class _State(Struct, omit_defaults=True):
@@ -91,6 +96,7 @@ class _State(Struct, omit_defaults=True):
     created: float | None = None
     time: float | None = None
     cwd: str = ""
+    model: str = ""  # Of the latest reply. A summary does not name its own.
     calls_line: int = 0  # Where the latest reply with calls is.
     calls: dict[str, str] = {}  # The keys of unanswered calls, by their IDs.
 
@@ -131,6 +137,8 @@ class _Session(Transcript[_State]):
         state.time = as_time(row.timestamp) or state.time
         if kind == "message" and isinstance(row.message, _Body):
             return self._message(row, row.message)
+        if row.usage:
+            self._add_usage(self._key(row, None, kind), row.model or state.model, as_dict(row.usage))
         if kind == "session":
             if not state.id:
                 state.id, state.created, state.cwd = as_text(row.id), state.time, as_text(row.cwd)
@@ -156,11 +164,27 @@ class _Session(Transcript[_State]):
         if text := text.strip():
             self.records.append(Message(key=key, time=self.state.time, role=role, text=text))
 
+    def _add_usage(self, key: str, model: object, usage: dict[str, Any]) -> None:
+        self.usage += make_usage(
+            key,
+            self.state.time,
+            model,
+            input=usage.get("input"),
+            output=usage.get("output"),
+            cache_read=usage.get("cacheRead"),
+            cache_write=usage.get("cacheWrite"),
+            reasoning=usage.get("reasoning"),
+            cost=as_dict(usage.get("cost")).get("total"),
+        )
+
     def _message(self, row: _Row, body: _Body) -> bool:
         state, text, call = self.state, content_text(body.content), as_text(body.tool_call_id)
         requests = [block for block in as_dicts(body.content) if block.get("type") == "toolCall"]
         identity = call or [text, body.command, *(request.get("id") for request in requests)]
         key = self._key(row, body.timestamp, body.role, identity)
+        state.model = as_text(body.model) or state.model
+        if body.usage:  # A tool's result has that of the calls which the tool made.
+            self._add_usage(key, body.model, as_dict(body.usage))
         if body.role == "user":
             skill, typed = _SKILL.match(text), _ATTACHED.strip(text).strip()
             self._add_message(
