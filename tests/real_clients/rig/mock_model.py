@@ -5,6 +5,7 @@ A step is {"think": TEXT, "text": TEXT, "tool": NAME, "args": OBJECT}; each key 
 A step with "until": TEXT is played again and again, and skipped once the request holds that text.
 Of the turns, the one whose phrase comes last in the user's messages plays its next step.
 Requests without tools (titles, summaries) and exhausted turns get the default text.
+A turn with "without_tools": true is for a client whose model writes its calls as text.
 """
 
 import json
@@ -39,7 +40,7 @@ def next_step(script, body):
     text, tools = user_text(body), list(offered_tools(body))
     turns = [turn for turn in script["turns"] if turn["when"] in text]
     turn = max(turns, key=lambda t: text.rfind(t["when"]), default=None)
-    if not (tools and turn and turn["steps"]):
+    if not (turn and turn["steps"] and (tools or turn.get("without_tools"))):
         return {"text": script.get("default", "OK")}
     steps = turn["steps"]
     while "until" in steps[0] and steps[0]["until"] in json.dumps(body):
