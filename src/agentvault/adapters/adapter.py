@@ -45,14 +45,20 @@ class Batch(Struct, frozen=True, kw_only=True):
 
 
 class Adapter(ABC):
-    name: ClassVar[str]
+    name: str
     description: ClassVar[str]
     # Raise this after a parser fix: sessions whose source still exists are then read afresh.
     version: ClassVar[int] = 1
+    # Files or folders, relative to a project's folder, that are roots in each known project that has them.
+    in_project: tuple[str, ...] = ()
 
     @abstractmethod
     def roots(self, machine: Machine) -> list[Path]:
         """Where this client keeps history on that machine, whether or not the places exist."""
+
+    def may_have_history(self, root: Path) -> bool:
+        """False saves all other work on this root, so it must be quick and certain."""
+        return True
 
     @abstractmethod
     def discover(self, root: Path) -> Iterator[Source]:

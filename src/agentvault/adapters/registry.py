@@ -4,24 +4,19 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
+from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter
-from agentvault.adapters.sources.chatgpt import ChatGptAdapter
-from agentvault.adapters.sources.claude_code import ClaudeCodeAdapter
-from agentvault.adapters.sources.codex import CodexAdapter
-from agentvault.adapters.sources.cursor import CursorAdapter
-from agentvault.adapters.sources.gemini import GeminiAdapter
-from agentvault.adapters.sources.opencode import OpenCodeAdapter
-from agentvault.adapters.sources.pi import PiAdapter
+from agentvault.adapters.built_in import BuiltInAdapter, Client
 
 ENTRY_POINT_GROUP = "agentvault.adapters"
-BUILT_IN: tuple[Callable[[], Adapter], ...] = (
-    ClaudeCodeAdapter,
-    CodexAdapter,
-    OpenCodeAdapter,
-    CursorAdapter,
-    PiAdapter,
-    GeminiAdapter,
-    ChatGptAdapter,
+CLIENTS = (
+    Client("chatgpt", "chatgpt:ChatGptAdapter", locations.nowhere),
+    Client("claude-code", "claude_code:ClaudeCodeAdapter", locations.claude_code, has_log=True),
+    Client("codex", "codex:CodexAdapter", locations.codex, has_log=True),
+    Client("cursor", "cursor:CursorAdapter", locations.cursor),
+    Client("gemini", "gemini:GeminiAdapter", locations.gemini),
+    Client("opencode", "opencode:OpenCodeAdapter", locations.opencode),
+    Client("pi", "pi:PiAdapter", locations.pi),
 )
 
 
@@ -32,7 +27,7 @@ def _installed() -> tuple[EntryPoint, ...]:
 
 def load_adapters(warn: Callable[[str], None]) -> dict[str, Adapter]:
     """All adapters by name. An outside one that fails to load is left out, with a warning."""
-    adapters = {adapter.name: adapter for adapter in (make() for make in BUILT_IN)}
+    adapters: dict[str, Adapter] = {client.name: BuiltInAdapter(client) for client in CLIENTS}
     for entry in _installed():
         try:
             adapter = entry.load()()

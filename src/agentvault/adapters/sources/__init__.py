@@ -2,8 +2,9 @@
 
 To add a client:
 
-1. Write `adapters/sources/NAME.py` with a subclass of `Adapter`. `pi.py` is a short example that reads
+1. Say where it keeps its history, in a function in `adapters/locations.py`.
+2. Write a module or a package here with a subclass of `Adapter`. `pi.py` is a short example that reads
    JSON lines, and `opencode_database.py` reads SQLite.
-2. Add the class to `BUILT_IN` in `adapters/registry.py`.
-3. To have `install` set up the client's server and hooks as well, add a file in `install/clients/`.
+3. Name both in a row of `CLIENTS` in `adapters/registry.py`.
+4. Add its case to `tests/adapters/conformance/cases/`, and its row to `docs/sources.md`.
 """

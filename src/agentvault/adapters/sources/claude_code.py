@@ -9,6 +9,7 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
+from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.formats.jsonl import Part
@@ -48,14 +49,7 @@ class ClaudeCodeAdapter(Adapter):
     version = 2
 
     def roots(self, machine: Machine) -> list[Path]:
-        usual = machine.home / ".claude"
-        folder = machine.path("CLAUDE_CONFIG_DIR", usual)
-        roots = [folder / "projects"]
-        if folder == usual:
-            other = machine.path("XDG_CONFIG_HOME", machine.home / ".config") / "claude" / "projects"
-            if other.parent.is_dir() and os.path.realpath(other) != os.path.realpath(roots[0]):
-                roots.append(other)
-        return roots
+        return locations.claude_code(machine)
 
     def discover(self, root: Path) -> Iterator[Source]:
         if root.name != LOG_NAME:

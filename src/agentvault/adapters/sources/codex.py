@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.formats.values import decode_json
@@ -15,7 +16,6 @@ from agentvault.adapters.keys import digest
 from agentvault.adapters.records import Record, SessionInfo
 from agentvault.adapters.sources.codex_log import LOG_NAME, PromptLog
 from agentvault.adapters.sources.codex_names import (
-    ROLLOUT_FOLDERS,
     codex_home,
     is_rollout,
     thread_in_name,
@@ -33,8 +33,7 @@ class CodexAdapter(Adapter):
     version = 2
 
     def roots(self, machine: Machine) -> list[Path]:
-        home = machine.path("CODEX_HOME", machine.home / ".codex")
-        return [home / folder for folder in ROLLOUT_FOLDERS]
+        return locations.codex(machine)
 
     def discover(self, root: Path) -> Iterator[Source]:
         if root.name != LOG_NAME:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from agentvault.adapters import spoken
+from agentvault.adapters import locations, spoken
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.batches import Item, file_batches
 from agentvault.adapters.discovery import find_sources
@@ -35,20 +35,7 @@ class CursorAdapter(Adapter):
         self._roots: list[Path] = []  # The latest answer of `roots`: where a transcript's fuller copy may be.
 
     def roots(self, machine: Machine) -> list[Path]:
-        config = machine.path("XDG_CONFIG_HOME", machine.home / ".config")
-        applications = {
-            "darwin": machine.home / "Library" / "Application Support",
-            "win32": machine.path("APPDATA", machine.home / "AppData" / "Roaming"),
-        }.get(machine.platform, config)
-        user = applications / "Cursor" / "User"
-        # The IDE writes transcripts to the default folder even when the CLI's has been moved.
-        default = machine.home / ".cursor"
-        homes = dict.fromkeys((machine.path("CURSOR_CONFIG_DIR", default), default, config / "cursor"))
-        self._roots = [
-            user / "globalStorage" / _STATE,
-            user / "workspaceStorage",
-            *(home / folder for home in homes for folder in ("chats", "projects")),
-        ]
+        self._roots = locations.cursor(machine)
         return list(self._roots)
 
     def discover(self, root: Path) -> Iterator[Source]:

@@ -14,6 +14,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.formats.jsonl import Transcript
@@ -51,7 +52,7 @@ class GeminiAdapter(Adapter):
     version = 2
 
     def roots(self, machine: Machine) -> list[Path]:
-        return [machine.path("GEMINI_CLI_HOME", machine.home) / ".gemini" / "tmp"]
+        return locations.gemini(machine)
 
     def discover(self, root: Path) -> Iterator[Source]:
         for source in find_sources(root, lambda name: name.endswith((".jsonl", ".json")), _OTHER_FOLDERS):

@@ -8,10 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from agentvault.adapters.batches import Keys
+from agentvault.adapters.built_in import BuiltInAdapter
 from agentvault.adapters.formats.json_array import array_items
 from agentvault.adapters.formats.values import as_time
 from agentvault.adapters.records import Call, Message, Record, Role, SessionInfo
-from agentvault.adapters.registry import BUILT_IN
+from agentvault.adapters.registry import CLIENTS
 from agentvault.core.errors import InvalidInput
 
 _ADVICE = "make one with agentvault-memory's `export FILE --format json`"
@@ -62,7 +63,7 @@ def read_memory_export(path: Path) -> Iterator[tuple[str, SessionInfo, list[Reco
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read ({error.strerror}); check the path") from error
 
-    adapters = {adapter.name: adapter for adapter in (make() for make in BUILT_IN)}
+    adapters = {client.name: BuiltInAdapter(client) for client in CLIENTS}
     for (source, _), chunks in sessions.items():
         session, records = _rebuild([chunks[index] for index in sorted(chunks)])
         if source in adapters:

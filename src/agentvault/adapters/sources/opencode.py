@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from agentvault.adapters import spoken
+from agentvault.adapters import locations, spoken
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.formats.sqlite import database_sources
 from agentvault.adapters.records import Record, SessionInfo
@@ -13,8 +13,6 @@ from agentvault.adapters.sources.opencode_prompts import attributed_prompt
 from agentvault.adapters.sources.opencode_spoken import SpokenParts
 from agentvault.adapters.sources.opencode_storage import read_session_file, session_files
 from agentvault.core.machine import Machine
-
-_DATABASES = "opencode*.db"  # Each release channel has its own.
 
 
 class OpenCodeAdapter(Adapter):
@@ -28,17 +26,13 @@ class OpenCodeAdapter(Adapter):
     def roots(self, machine: Machine) -> list[Path]:
         usual = machine.path("XDG_CONFIG_HOME", machine.home / ".config") / "opencode"
         self._settings = [usual, machine.path("OPENCODE_CONFIG_DIR", machine.home / ".opencode")]
-        # OpenCode follows the XDG layout on macOS and Windows too.
-        data = machine.path("XDG_DATA_HOME", machine.home / ".local" / "share") / "opencode"
-        named = data / machine.path("OPENCODE_DB", Path("opencode.db"))
-        listed = named.parent == data and named.match(_DATABASES)
-        return [data] if listed or named.name == ":memory:" else [data, named]
+        return locations.opencode(machine)
 
     def discover(self, root: Path) -> Iterator[Source]:
         if root.is_file():
             yield from session_files(root) if root.suffix == ".json" else database_sources(root)
             return
-        yield from database_sources(*sorted(root.glob(_DATABASES)))
+        yield from database_sources(*sorted(root.glob(locations.OPENCODE_DATABASES)))
         # Later versions do not always import this folder, so it is read even beside a database.
         inside = "session" in (root.absolute().name, root.absolute().parent.name)
         for folder in [root] if inside else [root / "storage" / "session", root / "session"]:

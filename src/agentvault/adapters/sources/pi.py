@@ -9,10 +9,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import UNSET, Struct
 
+from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.formats.jsonl import Transcript
-from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, content_text, read_object
+from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, content_text
 from agentvault.adapters.injected import Blocks
 from agentvault.adapters.keys import digest, remember
 from agentvault.adapters.records import Call, Message, Record, Result, SessionInfo, session_kind
@@ -43,13 +44,7 @@ class PiAdapter(Adapter):
     version = 2
 
     def roots(self, machine: Machine) -> list[Path]:
-        agent = machine.path("PI_CODING_AGENT_DIR", machine.home / ".pi" / "agent")
-        setting = as_text(read_object(agent / "settings.json").get("sessionDir"))
-        chosen = [
-            machine.expand(path) for path in (machine.env.get("PI_CODING_AGENT_SESSION_DIR", ""), setting)
-        ]
-        # A relative folder is a different one in each project.
-        return list(dict.fromkeys([agent / "sessions", *(path for path in chosen if path.is_absolute())]))
+        return locations.pi(machine)
 
     def discover(self, root: Path) -> Iterator[Source]:
         return find_sources(root, lambda name: name.endswith(".jsonl"))

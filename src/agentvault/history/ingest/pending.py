@@ -52,6 +52,8 @@ def find_pending(history: History, roots: Sequence[Root], *, recent_only: bool) 
     changed: dict[str, tuple[Adapter, Source]] = {}
     exclusions = _exclusions(history)
     for adapter, root in roots:
+        if not adapter.may_have_history(root):
+            continue
         listed = _changed_sources(history, adapter, root, exclusions, recent_only)
         if isinstance(listed, UnlistedRoot):
             pending.unlisted.append(listed)

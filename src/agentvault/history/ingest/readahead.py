@@ -14,7 +14,7 @@ from typing import IO
 
 import msgspec
 
-from agentvault.adapters.registry import BUILT_IN
+from agentvault.adapters.built_in import BuiltInAdapter
 from agentvault.history.ingest.batches import LENGTH_BYTES, BatchMessage, Job, clean_batches
 from agentvault.history.ingest.clean import Cleaner
 from agentvault.history.ingest.secret_memory import CleanBatch
@@ -62,7 +62,7 @@ class Reader:
 @contextmanager
 def reading(jobs: Sequence[Job], patterns: Sequence[str], *, ahead: bool) -> Iterator[Reader]:
     # An outside adapter may hold anything, so it stays in the process that loaded it.
-    jobs = [job for job in jobs if type(job.adapter) in BUILT_IN]
+    jobs = [job for job in jobs if isinstance(job.adapter, BuiltInAdapter)]
     if not ahead or not sys.executable or sum(job.size for job in jobs) < _WORTHWHILE_BYTES:
         yield Reader(Cleaner(patterns))
         return

@@ -8,6 +8,7 @@ from agentvault.core.config import ALL_SOURCES, Config, HistoryConfig, edit_conf
 from agentvault.core.context import Context
 from agentvault.core.machine import Machine
 from agentvault.history.archive.frames import digest
+from agentvault.history.ingest.project_folders import ProjectFolders
 
 Root = tuple[Adapter, Path]
 
@@ -19,11 +20,14 @@ def place_of(adapter: Adapter, path: Path) -> str:
 
 def roots(ctx: Context, config: HistoryConfig, adapters: Iterable[Adapter]) -> list[Root]:
     found: list[Root] = []
+    projects = ProjectFolders(ctx)
     for adapter in adapters:
         if adapter.name in config.exclude_sources:
             continue
         configured = map(ctx.machine.expand, config.paths.get(adapter.name, ()))
-        folders = dict.fromkeys([*adapter.roots(ctx.machine), *configured])
+        folders = dict.fromkeys(
+            [*adapter.roots(ctx.machine), *configured, *projects.find(adapter.in_project)]
+        )
         found += [(adapter, folder) for folder in folders]
     return found
 

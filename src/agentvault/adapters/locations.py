@@ -1,0 +1,67 @@
+"""Where each client keeps its history, whether or not the places exist.
+
+These functions run before every search, for clients that the user has never had too. So they import no
+reader, and look at the disk as little as they can. They are in alphabetical order.
+"""
+
+import os
+from pathlib import Path
+
+from agentvault.adapters.formats.values import as_text, read_object
+from agentvault.core.app_folders import application_data, config_home, data_home
+from agentvault.core.machine import Machine
+
+OPENCODE_DATABASES = "opencode*.db"  # Each release channel has its own.
+
+
+def nowhere(machine: Machine) -> list[Path]:
+    """For an export, and for a client that keeps its history in each project."""
+    return []
+
+
+def claude_code(machine: Machine) -> list[Path]:
+    usual = machine.home / ".claude"
+    folder = machine.path("CLAUDE_CONFIG_DIR", usual)
+    roots = [folder / "projects"]
+    if folder == usual:
+        other = config_home(machine) / "claude" / "projects"
+        if other.parent.is_dir() and os.path.realpath(other) != os.path.realpath(roots[0]):
+            roots.append(other)
+    return roots
+
+
+def codex(machine: Machine) -> list[Path]:
+    home = machine.path("CODEX_HOME", machine.home / ".codex")
+    return [home / "sessions", home / "archived_sessions"]
+
+
+def cursor(machine: Machine) -> list[Path]:
+    user = application_data(machine) / "Cursor" / "User"
+    # The IDE writes transcripts to the default folder even when the CLI's has been moved.
+    default = machine.home / ".cursor"
+    moved = machine.path("CURSOR_CONFIG_DIR", default)
+    homes = dict.fromkeys((moved, default, config_home(machine) / "cursor"))
+    return [
+        user / "globalStorage" / "state.vscdb",
+        user / "workspaceStorage",
+        *(home / folder for home in homes for folder in ("chats", "projects")),
+    ]
+
+
+def gemini(machine: Machine) -> list[Path]:
+    return [machine.path("GEMINI_CLI_HOME", machine.home) / ".gemini" / "tmp"]
+
+
+def opencode(machine: Machine) -> list[Path]:
+    data = data_home(machine) / "opencode"
+    named = data / machine.path("OPENCODE_DB", Path("opencode.db"))
+    listed = named.parent == data and named.match(OPENCODE_DATABASES)
+    return [data] if listed or named.name == ":memory:" else [data, named]
+
+
+def pi(machine: Machine) -> list[Path]:
+    agent = machine.path("PI_CODING_AGENT_DIR", machine.home / ".pi" / "agent")
+    setting = as_text(read_object(agent / "settings.json").get("sessionDir"))
+    chosen = [machine.expand(path) for path in (machine.env.get("PI_CODING_AGENT_SESSION_DIR", ""), setting)]
+    # A relative folder is a different one in each project.
+    return list(dict.fromkeys([agent / "sessions", *(path for path in chosen if path.is_absolute())]))
