@@ -25,3 +25,6 @@ mkdir -p "$folder/kilo/node_modules/.bin"
 ln -sf ../@kilocode/cli-linux-x64/bin/kilo "$folder/kilo/node_modules/.bin/kilo"
 npm install --prefix "$folder/continue" --save-exact @continuedev/cli@1.5.47
 micromamba create --yes --prefix "$folder/crush" --channel conda-forge crush=0.46.1
+npm install --prefix "$folder/droid" --save-exact @factory/cli-linux-x64@0.225.2
+mkdir -p "$folder/droid/node_modules/.bin"
+ln -sf ../@factory/cli-linux-x64/bin/droid "$folder/droid/node_modules/.bin/droid"
