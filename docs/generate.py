@@ -20,7 +20,16 @@ You can put `--json` and `--vault` before or after the name of a command that ta
 named and the output goes to a pipe, JSON is the default. Progress and warnings go to standard error.
 
 The exit status is 0 for success, 1 for a failed check and 2 for an error. With `--json`, an error is printed
-to standard error as an object with the fields `error` and `type`."""
+to standard error as an object with the fields `error` and `type`.
+
+To complete commands, options, clients and projects with Tab, add a line to your shell's start-up file:
+
+| Shell | Line |
+|---|---|
+| bash 4.4 or later | `eval "$(agentvault completion bash)"` |
+| zsh, after `compinit` | `eval "$(agentvault completion zsh)"` |
+| fish | `agentvault completion fish \\| source` |
+| PowerShell | `agentvault completion powershell \\| Out-String \\| Invoke-Expression` |"""
 
 TOOLS = """\
 `agentvault serve` offers these tools over standard input and output. A reply is text of under 20,000

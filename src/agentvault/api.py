@@ -61,6 +61,7 @@ from agentvault.operations.recall.briefing import briefing
 from agentvault.operations.recall.handoff import handoff
 from agentvault.operations.recall.learn import learn
 from agentvault.operations.recall.recall import recall
+from agentvault.operations.recall.resume import resume
 from agentvault.operations.recall.review import review
 from agentvault.operations.recall.rules_accept import rules_accept
 from agentvault.operations.recall.rules_edit import rules_edit
@@ -272,6 +273,7 @@ class Memory(_Bound):
     uninstall = _method(uninstall)
     briefing = _method(briefing)
     handoff = _method(handoff)
+    resume = _method(resume)
     why = _method(why)
     learn = _method(learn)
     review = _method(review)

@@ -70,7 +70,7 @@ FOR_SUPERVISORS = {"checkpoint_answer", "list_workers"}
 # Only a person can run these, and they act on the whole machine or data folder.
 NOT_FOR_AGENTS = {
     *("ingest", "sync", "forget", "exclude", "export", "import_", "init", "install", "uninstall"),
-    *("embed", "reindex", "daemon_start", "daemon_stop", "trust", "learn"),
+    *("embed", "reindex", "daemon_start", "daemon_stop", "trust", "learn", "resume"),
     *("project_list", "project_merge", "project_rename", "project_split"),
     *("remote_add", "remote_list", "remote_remove", "remote_key", "remote_name"),
     *("remote_setup", "remote_grant", "remote_revoke", "remote_share", "remote_unshare", "remote_hold"),

@@ -29,7 +29,9 @@ def shared_options() -> list[click.Parameter]:
 
     common: dict[str, Any] = {"expose_value": False, "callback": remember, "is_eager": True}
     return [
-        click.Option(["--vault"], metavar="DIR", help="Use this folder of notes alone", **common),
+        click.Option(
+            ["--vault"], type=click.Path(), metavar="DIR", help="Use this folder of notes alone", **common
+        ),
         click.Option(["--json"], is_flag=True, help="Print JSON", **common),
     ]
 

@@ -35,6 +35,7 @@ _HEADINGS = {
     "serve": "Set-up",
     "hook": "Set-up",
     "demo": "Set-up",
+    "completion": "Set-up",
 }
 
 _Declared = tuple[Operation[..., Any], Spelling | None]
@@ -87,17 +88,25 @@ class OperationGroup(click.Group):
         declared = self._unlisted.get(cmd_name) or self._listed.get(cmd_name)
         return command_for(*declared) if declared else None
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def commands_by_job(self) -> dict[str, list[click.Command]]:
+        jobs = {}
         for heading in GROUPS:
             operations = operations_under(heading)
-            commands = [command for name, command in self.commands.items() if _HEADINGS[name] == heading]
-            for operation, spelling in self._listed.values():
-                if operation in operations:
-                    commands.append(command_for(operation, spelling))
-            rows = [((command.name or "").ljust(9), command.get_short_help_str(90)) for command in commands]
-            if rows:
-                with formatter.section(heading):
-                    formatter.write_dl(rows)
+            commands = [
+                command_for(operation, spelling)
+                for operation, spelling in self._listed.values()
+                if operation in operations
+            ]
+            commands += [command for name, command in self.commands.items() if _HEADINGS[name] == heading]
+            if commands:
+                jobs[heading] = commands
+        return jobs
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, commands in self.commands_by_job().items():
+            rows = [((command.name or "").ljust(10), command.get_short_help_str(90)) for command in commands]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def show_help_without_command() -> None:

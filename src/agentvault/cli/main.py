@@ -8,8 +8,10 @@ import click
 
 from agentvault import __version__
 from agentvault.cli.commands import examples, shared_options, to_json
+from agentvault.cli.completion import VARIABLE, complete, completion
 from agentvault.cli.demo import demo
-from agentvault.cli.groups import SUBGROUPS, OperationGroup, show_help_without_command, subgroup
+from agentvault.cli.groups import SUBGROUPS, show_help_without_command, subgroup
+from agentvault.cli.overview import HELP_ALL, MainGroup
 from agentvault.cli.serve import serve
 from agentvault.cli.shell import Shell
 from agentvault.cli.ui import ui
@@ -29,9 +31,9 @@ hook = click.Command(
 
 @click.group(
     "agentvault",
-    cls=OperationGroup,
-    commands=[*map(subgroup, SUBGROUPS), ui, serve, hook, demo],
-    params=shared_options(),
+    cls=MainGroup,
+    commands=[*map(subgroup, SUBGROUPS), ui, serve, hook, demo, completion],
+    params=[*shared_options(), HELP_ALL],
     invoke_without_command=True,
     epilog=examples(("demo", "init", 'search "how did we handle auth?"')),
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
@@ -62,6 +64,9 @@ def _fail(error: VaultError, shell: Shell) -> int:
 def run(arguments: list[str], shell: Shell) -> int:
     """Run one command, in this process or in the daemon, and return its exit status."""
     try:
+        if shell.machine.env.get(VARIABLE, "").endswith("_complete"):
+            complete(cli, shell)
+            return 0
         return cli.main(arguments, "agentvault", standalone_mode=False, obj=shell) or 0
     except click.UsageError as error:
         shell.json = shell.json or "--json" in arguments  # Parsing may not have got that far.

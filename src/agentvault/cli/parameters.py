@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import click
 
+from agentvault.cli.suggestions import completer_for
 from agentvault.operations.registry import Parameter
 
 
@@ -34,6 +35,7 @@ def option_for(parameter: Parameter) -> click.Option:
             flags,
             type=click.Choice(choices) if choices else None,
             multiple=True,
+            shell_complete=completer_for(parameter),
             metavar=doc.metavar,
             help=f"{doc.help}; may be repeated",
         )
@@ -44,7 +46,7 @@ def option_for(parameter: Parameter) -> click.Option:
         settings.update(default=parameter.default, show_default=True)
     if doc.bare is not None:
         settings.update(is_flag=False, flag_value=doc.bare)
-    return click.Option(flags, **settings)
+    return click.Option(flags, shell_complete=completer_for(parameter), **settings)
 
 
 def argument_for(parameter: Parameter, *, optional: bool, is_last: bool) -> click.Argument:
@@ -59,6 +61,7 @@ def argument_for(parameter: Parameter, *, optional: bool, is_last: bool) -> clic
         type=_click_type(parameter),
         nargs=-1 if takes_many else 1,
         metavar=f"[{name}]" if optional else name,
+        shell_complete=completer_for(parameter),
     )
 
 

@@ -1,6 +1,7 @@
 """Where a command was typed: its surroundings, its output, and the person who may be there."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -108,6 +109,18 @@ class Shell(Reporter):
             return click.edit(text, extension=".md")
         except click.ClickException as error:
             raise VaultError(f"{error.message}. Set EDITOR to your editor's command.") from None
+
+    def hand_over(self, command: Sequence[str], folder: Path) -> None:
+        import signal
+        import subprocess
+
+        env = {**self.machine.env, "PWD": str(folder)}
+        if sys.platform == "win32":  # It has no exec. Ctrl-C reaches the client too, and is for it alone.
+            signal.signal(signal.SIGINT, lambda *_: None)
+            sys.exit(subprocess.call(command, cwd=folder, env=env))
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would pass that on.
+        os.chdir(folder)
+        os.execve(command[0], list(command), env)
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:

@@ -38,6 +38,9 @@ class Reporter:
         """The text as the person saves it, or None if they do not."""
         return None
 
+    def hand_over(self, command: Sequence[str], folder: Path) -> None:
+        """Give the person's terminal to another program for good. Without a terminal, nothing starts."""
+
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         """Yields a function to call with each amount of work done."""

@@ -69,6 +69,7 @@ _RENDERERS = {
     "todo_board": "tasks.board",
     "briefing": "recall.briefing",
     "handoff": "recall.handoff",
+    "resume": "recall.resumption",
     "why": "why.why",
     "recall": "recall.recall",
     "stale": "recall.stale",

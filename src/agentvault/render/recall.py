@@ -5,16 +5,16 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING
 
-from agentvault.core.machine_labels import on_machine
 from agentvault.core.plural import plural
 from agentvault.core.untrusted import one_line
-from agentvault.history.summary import by_teammate
 from agentvault.recall.briefing.build import ADVICE, Briefing
+from agentvault.recall.handoff.layout import TEAMMATES_NOTE, labels_of, sections_of
 from agentvault.render.style import Style, day, indented
 from agentvault.render.tasks import row
 
 if TYPE_CHECKING:
     from agentvault.operations.recall.recall import Recall
+    from agentvault.operations.recall.resume import Resumption
     from agentvault.operations.recall.review import Review
     from agentvault.operations.recall.stale import Stale
     from agentvault.operations.recall.verify import Verified
@@ -24,36 +24,6 @@ _HEADINGS = {
     "work": "Where work stopped",
     "rule": "Rules learned from the user's own words, which hold unless they now say otherwise",
 }
-# Each heading of a handoff, with the fields under it.
-_HANDOFF = {
-    "Before this goal": ("earlier",),
-    "Goal": ("goal",),
-    "Brief": ("brief",),
-    "Summary at the last compaction": ("summary",),
-    "Done": ("done",),
-    "Latest request": ("latest_request",),
-    "Proposed plan": ("proposed_plan",),
-    "So far on this request": ("so_far",),
-    "Last words": ("last_words",),
-    "Left": ("loose_ends", "left"),
-    "Last failure": ("last_failure",),
-    "Last check": ("last_check",),
-    "Standing instructions": ("corrections", "instructions"),
-    "The user's answers": ("answers",),
-    "Tried and failed": ("failed_attempts",),
-    "Files changed": ("files_changed",),
-    "Files read": ("files_read",),
-    "Commits": ("commits",),
-    "Since then": ("since",),
-    "Plan": ("plan",),
-    "Git": ("git",),
-}
-_TEAMMATES_HEADINGS = {
-    "Standing instructions": "The teammate's instructions",
-    "The user's answers": "The teammate's answers",
-}
-_LEADS = {"left": "Todo: "}
-_IN_TIME_ORDER = ("earlier", "done", "so_far")
 
 
 def briefing(result: Briefing, style: Style) -> list[str]:
@@ -75,25 +45,16 @@ def briefing(result: Briefing, style: Style) -> list[str]:
 
 
 def handoff(result: Handoff, style: Style) -> list[str]:
-    state = "unfinished" if result.unfinished else "its last turn ended"
-    machine = on_machine(result.machine)
-    labels = style.labels(
-        by_teammate(result.author), result.project, result.source, machine, result.branch, result.age, state
-    )
-    lines = [f"{style.ref(result.ref)} {labels}"]
+    lines = [f"{style.ref(result.ref)} {style.labels(*labels_of(result))}"]
     if result.author:
-        lines.append("  A teammate's session: “the user” below is that teammate, and not your user.")
-    for heading, names in _HANDOFF.items():
-        if result.author:
-            heading = _TEAMMATES_HEADINGS.get(heading, heading)
-        items = [_LEADS.get(name, "") + item for name in names for item in getattr(result, name)]
-        if names[0] in _IN_TIME_ORDER:
-            items.reverse()
-        if items and not (names == ("latest_request",) and items == result.goal[:1]):
-            more = sum(result.left_out.get(name, 0) for name in names)
-            lines.append(style.bold(f"{heading} ({more} more)" if more else heading))
-            lines += [f"- {style.line(item)}" for item in items]
+        lines.append(f"  {TEAMMATES_NOTE}")
+    for heading, items in sections_of(result):
+        lines += [style.bold(heading), *(f"- {style.line(item)}" for item in items)]
     return [*lines, style.dim(f"Check this against the files. How it ended: {style.read_hint(result.ref)}")]
+
+
+def resumption(result: Resumption, style: Style) -> list[str]:
+    return [style.text(result.shell)]
 
 
 def recall(result: Recall, style: Style) -> list[str]:

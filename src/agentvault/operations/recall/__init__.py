@@ -4,6 +4,7 @@
 FILES = (
     "briefing",
     "handoff",
+    "resume",
     "why",
     "learn",
     "learn_batch",

@@ -12,6 +12,7 @@ from pathlib import Path
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.files import make_private_folder
+from agentvault.core.untrusted import HARMLESS_AT
 from agentvault.history.ingest.own_learning import RUN_FOLDER
 from agentvault.history.store import History
 from agentvault.install.clients.registry import CLIENTS
@@ -25,8 +26,6 @@ _ASKERS: dict[str, Callable[[Program, str], str]] = {
     "pi": pi.ask,
     "gemini": gemini.ask,
 }
-# Claude Code and Gemini CLI attach the file that `@path` names, with or without tools.
-_HARMLESS_AT = "\N{FULLWIDTH COMMERCIAL AT}"
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Lender:
         make_private_folder(folder)
         try:
             program = Program(self.title, self.path, self.search_path, folder.resolve(), ctx.machine)
-            return _ASKERS[self.name](program, prompt.replace("@", _HARMLESS_AT)).replace(_HARMLESS_AT, "@")
+            return _ASKERS[self.name](program, prompt.replace("@", HARMLESS_AT)).replace(HARMLESS_AT, "@")
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
