@@ -1,4 +1,4 @@
-"""Write the reference pages from the operations' declarations: `python docs/generate.py`."""
+"""Write the reference pages, the plugin and the extension from their sources: `python docs/generate.py`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from agentvault.cli.main import cli
+from agentvault.install.bundles import bundle_files
 from agentvault.mcp.tools import input_schema, tool_parameters
 from agentvault.operations import all_operations
 from agentvault.operations.registry import Operation
@@ -86,5 +87,7 @@ def pages() -> dict[Path, str]:
 
 
 if __name__ == "__main__":
-    for path, text in pages().items():
+    bundles = {Path(__file__).parents[1] / name: text for name, text in bundle_files().items()}
+    for path, text in (pages() | bundles).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())

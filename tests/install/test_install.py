@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from agentvault import Memory, VaultError
+from agentvault.core.machine import Machine
 from agentvault.install.clients.registry import CLIENTS
 from agentvault.install.jsonc import JsonDocument
 from tests.making import Chat, configure, data_folder, repository, run, run_json
@@ -29,6 +30,19 @@ THEIRS = {
     ".gemini/settings.json": '{"theme":"dark"}',
     ".cursor/hooks.json": '{"version": 1}',
     ".cursor/mcp.json": "",
+    ".copilot/config.json": "{}",
+    ".copilot/mcp-config.json": '{"mcpServers": {"other": {"command": "other", "tools": ["*"]}}}',
+    ".qwen/settings.json": '{\n  // Mine.\n  "permissions": {"allow": ["mcp__agentvault"]}\n}\n',
+    ".cline/data/settings/cline_mcp_settings.json": '{\n  "mcpServers": {}\n}',
+    ".config/kilo/kilo.jsonc": '{\n  "model": "x" // Mine.\n}\n',
+}
+BY_PLATFORM = {
+    "vscode": ("mcp.json", '{\n\t"servers": {}, // Mine.\n\t"inputs": []\n}'),
+    "goose": (
+        "config.yaml",
+        "# Mine.\nextensions:\n  developer:\n    enabled: true  # why\nGOOSE_MODE: auto\n",
+    ),
+    "claude-desktop": ("claude_desktop_config.json", '{"preferences": {}}'),
 }
 
 
@@ -43,6 +57,9 @@ def theirs(home):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_bytes(text.encode())
     (home / ".gemini" / "commands").mkdir()
+    for client, (name, text) in BY_PLATFORM.items():
+        (folder := CLIENTS[client].folder(Machine.current())).mkdir(parents=True)
+        (folder / name).write_bytes(text.encode())
     return tree(home)
 
 

@@ -26,6 +26,7 @@ from agentvault.workspace.upgrade import migrate_projects
     help="The agent's role, by default worker; allows the tasks' writes",
 )
 @click.option("--channel", "-channel", is_flag=True, help="Push checkpoints and answers into Claude Code")
+@click.option("--client", metavar="NAME", help="The client that starts it; `install` adds this where needed")
 @click.pass_obj
 def serve(
     shell: Shell,
@@ -33,8 +34,10 @@ def serve(
     toolsets: tuple[str, ...],
     role: Literal["worker", "supervisor"] | None,
     channel: bool,
+    client: str | None,
 ) -> object:
     """Serve the MCP tools on standard input and output."""
+    from agentvault.mcp.hosts import client_named, is_spare
     from agentvault.mcp.server import Connection, serve_stdio
     from agentvault.mcp.tools import chosen_toolsets
 
@@ -48,6 +51,10 @@ def serve(
     migrate_projects(ctx)
     chosen_toolsets(ctx, toolsets)  # A misspelt name is an error now, not at the first request.
     connection = Connection(ctx, allow_write, toolsets, channel, joins_tasks=bool(role or channel))
+    if client:
+        connection = dataclasses.replace(
+            connection, client=client_named(client), is_spare=is_spare(ctx, client)
+        )
     if shell.is_remote:
         return connection  # The daemon serves it on its own socket.
     serve_stdio(connection)

@@ -12,6 +12,7 @@ from agentvault.core.untrusted import one_line, wrap
 from agentvault.history.recall_log import Cue, log_folder
 from agentvault.hooks.compaction import record_compaction
 from agentvault.hooks.events import Event
+from agentvault.install.clients.base import scopes_at
 from agentvault.install.probes import PROBE_SESSION
 from agentvault.recall.cues.table import find_cues
 from agentvault.recall.delivered import BRIEFING, Delivered
@@ -62,6 +63,8 @@ def answer(ctx: Context, event: Event) -> str:
     ctx = replace(ctx, cwd=ctx.resolve(event.cwd), caller=caller, is_hook=True)
     if event.session == PROBE_SESSION:  # It leaves no trace, and tries the briefing even if that is off.
         return event.reply(_briefing(ctx, event).text if event.moment == "start" else "")
+    if event.is_from_plugin and any(map(event.client.has_hooks, scopes_at(ctx.machine, ctx.cwd))):
+        return ""
     folder = log_folder(ctx.data)
     delivered = Delivered(folder, event.client.name, event.session, event.subagent)
     if event.moment in ("start", "reset"):

@@ -11,8 +11,9 @@ from agentvault.hooks.events import Event
 from agentvault.recall.briefing.build import ADVICE
 from agentvault.recall.delivered import BRIEFING, Delivered, has_briefed
 
-# Our plugins put the briefing in the system prompt, which is built anew by each process.
-_IN_SYSTEM_PROMPT = ("opencode", "pi")
+# These have the briefing in the system prompt, which is built anew by each process. Cline's plugin reports a
+# start only when the briefing is missing.
+_STARTS_WITHOUT_BRIEFING = ("opencode", "pi", "kilo", "qwen", "cline")
 _COMPACTION_ROWS = {"claude-code": b'"subtype":"compact_boundary"', "codex": b'"type":"compacted"'}
 
 
@@ -37,13 +38,13 @@ def _is_continued(event: Event) -> bool:
 
 def record_start(event: Event, delivered: Delivered, folder: Path) -> None:
     """Bring the record of a context in line with what it holds at its start."""
-    if event.client.name in _IN_SYSTEM_PROMPT and _is_continued(event):
+    if event.client.name in _STARTS_WITHOUT_BRIEFING and _is_continued(event):
         delivered.forget_briefing()
         return
     briefed_at, compacted_at = _last_in_transcript(event)
     compaction = f"compacted at {compacted_at}"
     if not _is_continued(event):
-        delivered.reset(compacted=event.source == "compact" or event.name == "preCompact")
+        delivered.reset(compacted=event.source == "compact" or event.is_compaction)
     elif briefed_at > compacted_at:
         delivered.mark(BRIEFING)
     elif compacted_at >= 0 and not delivered.has(compaction):

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from agentvault.core.errors import InvalidInput
 from agentvault.core.redaction.private import without_private
-from agentvault.install.clients.base import Client, Moment, text_in
+from agentvault.install.clients.base import PLUGIN, Client, Moment, text_in
+from agentvault.install.clients.copilot_shared import is_from_vscode
 from agentvault.install.clients.registry import CLIENTS
 from agentvault.recall.cues.trigger import Trigger
 
@@ -30,22 +32,29 @@ class Event:
     transcript: str
     trigger: Trigger
     source: str  # Of a start: startup, resume, fork, clear or compact, if the client says.
+    is_from_plugin: bool = False  # And not from the hooks that `install` writes.
 
     @property
     def is_compaction(self) -> bool:
-        return self.name == "PreCompact"
+        return self.name in ("PreCompact", "preCompact")
 
     def reply(self, text: str) -> str:
         return json.dumps(self.client.reply(self.name, text)) + "\n" if text else ""
 
 
-def _call(fields: dict[str, Any], failure: str) -> Trigger:
+def _paths(given: object) -> tuple[str, ...]:
+    """`file_paths` is our own, for a client whose tools take several files."""
+    several = given.get("file_paths") if isinstance(given, dict) else None
+    paths = [text_in(given, "file_path"), text_in(given, "notebook_path")]
+    paths += map(text_in, several if isinstance(several, list) else ())
+    return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def _call(fields: Mapping[str, Any], failure: str) -> Trigger:
     tool, command = text_in(fields, "tool_name"), text_in(fields, "tool_input", "command")
     if tool == "apply_patch":
         return Trigger(tool=tool, edited_paths=tuple(path.strip() for path in _PATCHED.findall(command)))
-    paths = tuple(
-        filter(None, (text_in(fields, "tool_input", key) for key in ("file_path", "notebook_path")))
-    )
+    paths = _paths(fields.get("tool_input"))
     return Trigger(
         tool=tool,
         command=command if tool in _SHELL_TOOLS else "",
@@ -55,7 +64,7 @@ def _call(fields: dict[str, Any], failure: str) -> Trigger:
     )
 
 
-def _hidden_failure(fields: dict[str, Any]) -> str:
+def _hidden_failure(fields: Mapping[str, Any]) -> str:
     """The output of a command that failed, though a pipe gave it the exit status 0."""
     command = text_in(fields, "tool_input", "command")
     if "|" not in command or text_in(fields, "tool_name") == "apply_patch":
@@ -70,29 +79,44 @@ def _hidden_failure(fields: dict[str, Any]) -> str:
     return output if does_work(command) and outcome(command, output, failed=False) == "failed" else ""
 
 
-def _folder(fields: dict[str, Any]) -> str:
+def _folder(fields: Mapping[str, Any]) -> str:
     if cwd := text_in(fields, "cwd"):
         return cwd
     roots = fields.get("workspace_roots")
     return str(roots[0]) if isinstance(roots, list) and roots else ""
 
 
+def _is_borrowed(client: Client, fields: Mapping[str, Any]) -> bool:
+    """Cursor, Copilot CLI and VS Code run Claude Code's hooks beside their own, which answer for them."""
+    if "cursor_version" in fields:
+        return client.name != "cursor"
+    if client.name != "claude-code" or "timestamp" not in fields:
+        return False
+    return is_from_vscode(fields) or not re.search(r"[/\\]projects[/\\]", text_in(fields, "transcript_path"))
+
+
 def parse_event(client_name: str, text: str) -> Event | None:
     """None for an event that needs no answer."""
-    client = CLIENTS.get(client_name)
+    client = CLIENTS.get(client_name.removesuffix(PLUGIN))
     if client is None:
         raise InvalidInput(f"No client is called {client_name!r}. Use one of: {', '.join(CLIENTS)}.")
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The hook's input is not JSON: {error}.") from None
+    if not isinstance(fields, dict) or _is_borrowed(client, fields):
+        return None
+    if client.name == "copilot" and is_from_vscode(fields):  # They share one file of hooks.
+        client = CLIENTS["vscode"]
+    fields = client.translate(fields)
     name = text_in(fields, "hook_event_name")
     hook = next((hook for hook in client.hooks if hook.event == name), None)
-    # Cursor runs Claude Code's hooks beside its own.
-    if hook is None or ("cursor_version" in fields and client.name != "cursor"):
+    if hook is None:
         return None
     trigger = Trigger()
     if hook.moment == "prompt":
+        if not (text_in(fields, "prompt") or client.briefs_at_prompts):
+            return None  # Qwen Code reports each tool's result as an empty prompt.
         prompt = without_private(text_in(fields, "prompt"), to_end=True)
         trigger = Trigger(prompt=prompt, transcript=text_in(fields, "transcript_path"))
     elif hook.moment == "tool":
@@ -110,4 +134,5 @@ def parse_event(client_name: str, text: str) -> Event | None:
         transcript=text_in(fields, "transcript_path"),
         trigger=trigger,
         source=text_in(fields, "source"),
+        is_from_plugin=client_name.endswith(PLUGIN),
     )

@@ -8,8 +8,9 @@ from typing import Any
 
 from agentvault.install.jsonc import JsonDocument, Keys
 from agentvault.install.toml import TomlDocument
+from agentvault.install.yaml import YamlDocument
 
-Document = JsonDocument | TomlDocument
+Document = JsonDocument | TomlDocument | YamlDocument
 SERVER = "agentvault"
 MARK = "Written by `agentvault install`. Remove this line to make the file yours."
 
@@ -23,7 +24,16 @@ class OwnFile:
     text: str
 
 
+@dataclass(frozen=True)
+class RemovedFile(OwnFile):
+    """A file of ours that we take out, but do not put there."""
+
+    text: str = ""
+
+
 def document_of(path: Path, text: str) -> Document:
+    if path.suffix == ".yaml":
+        return YamlDocument(text)
     return TomlDocument(text) if path.suffix == ".toml" else JsonDocument(text)
 
 

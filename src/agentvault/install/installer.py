@@ -2,7 +2,7 @@
 
 import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,8 @@ from agentvault.install import project_files
 from agentvault.install.approvals import Approvals
 from agentvault.install.backups import back_up, mask_exact_copies, new_backup_folder
 from agentvault.install.clients.base import Client, Setup
-from agentvault.install.entries import MARK, Entry, OwnFile, RemovedKey, Setting, document_of
+from agentvault.install.clients.registry import CLIENTS
+from agentvault.install.entries import MARK, Entry, OwnFile, RemovedFile, RemovedKey, Setting, document_of
 from agentvault.install.record import BOM, InstallRecord, read_record
 
 _MAX_BYTES = 200 << 20
@@ -70,9 +71,17 @@ def _cause(error: Exception) -> str:
 
 def _by_file(client: Client, setup: Setup) -> dict[Path, list[Entry]]:
     files: dict[Path, list[Entry]] = defaultdict(list)
-    for entry in client.entries(setup):
-        files[entry.path].append(entry)
+    if client.per_project or not setup.project:
+        for entry in (*client.entries(setup), *client.shared_entries(setup)):
+            files[entry.path].append(entry)
     return files
+
+
+def _needed_by_others(setup: Setup, leaving: Collection[str]) -> set[Path]:
+    """The shared files of the clients that stay installed."""
+    staying = (client for name, client in CLIENTS.items() if name not in leaving)
+    shared = ((client, {entry.path for entry in client.shared_entries(setup)}) for client in staying)
+    return {path for client, paths in shared if paths and client.has_server(setup) for path in paths}
 
 
 def _settings(entries: Sequence[Entry]) -> list[Setting]:
@@ -94,8 +103,17 @@ class Installer:
     record: InstallRecord = field(default_factory=InstallRecord)
     backups: Path | None = None
 
-    def run(self, client: Client, setup: Setup, *, remove: bool = False) -> list[Change]:
+    def run_all(self, targets: Sequence[tuple[Client, Setup]], *, remove: bool = False) -> list[Change]:
+        names = {client.name for client, _ in targets}
+        return [change for target in targets for change in self.run(*target, remove=remove, along_with=names)]
+
+    def run(
+        self, client: Client, setup: Setup, *, remove: bool = False, along_with: Collection[str] = ()
+    ) -> list[Change]:
         files = _by_file(client, setup)
+        if remove and any(client.shared_entries(setup)):
+            needed = _needed_by_others(setup, {client.name, *along_with})
+            files = {path: each for path, each in files.items() if path not in needed}
         committed = set() if remove else project_files.tracked(setup, files)
         if committed and (portable := project_files.portable(setup)):
             files |= {path: each for path, each in _by_file(client, portable).items() if path in committed}
@@ -140,6 +158,7 @@ class Installer:
         path = first.path
         settings = _settings(entries)
         if isinstance(first, OwnFile):
+            remove = remove or isinstance(first, RemovedFile)
             if old is not None and MARK not in old:
                 return "none" if remove else "kept"
             new = None if remove else first.text

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypeVar
 
 import anyio
@@ -20,8 +21,9 @@ from agentvault import __version__
 from agentvault.core.context import Context
 from agentvault.core.errors import AlreadyApplied, NotFound, VaultError
 from agentvault.core.untrusted import printable
+from agentvault.install.clients.base import FOLDER_ARGUMENT, Client
 from agentvault.ipc.relay import REQUEST, RETRY
-from agentvault.mcp import channel, prompts
+from agentvault.mcp import channel, folder, hosts, prompts
 from agentvault.mcp.draining import Drain
 from agentvault.mcp.tools import chosen_toolsets, failure, input_schema, reply
 from agentvault.operations import all_operations
@@ -59,10 +61,12 @@ class Connection:
     toolsets: Sequence[str]
     channel: bool
     joins_tasks: bool  # It has a role or a channel, so it may use the task tools that write.
+    client: Client | None = None  # If `--client` names it.
+    is_spare: bool = False  # The client has another server of ours, so this one offers nothing.
 
     def tools(self) -> dict[str, Operation[..., Any]]:
         """The tools on offer, by name. They can change, as a project can get a vault while we run."""
-        chosen = chosen_toolsets(self.ctx, self.toolsets)
+        chosen = set() if self.is_spare else chosen_toolsets(self.ctx, self.toolsets)
         tools = {}
         for operation in all_operations():
             may_write = self.allow_write or (self.joins_tasks and "tasks" in operation.toolsets)
@@ -141,10 +145,24 @@ class _Handlers:
         self._subscribers = InMemorySubscriptionBus()
         self._subscriptions = ListenHandler(self._subscribers)
         self._announced_tools: set[str] | None = None
+        self._needs_roots = folder.is_outside_projects(connection.ctx) and not connection.is_spare
+        self._asking_for_roots = anyio.Lock()
+
+    async def _move_to(self, project: Path | None) -> None:
+        if project and project != self._connection.ctx.cwd:
+            self._connection = replace(self._connection, ctx=replace(self._connection.ctx, cwd=project))
+            await anyio.to_thread.run_sync(_join, self._connection)
+
+    async def _find_project(self, request: ServerRequestContext[Any]) -> None:
+        async with self._asking_for_roots:
+            if self._needs_roots:
+                await self._move_to(await folder.first_root(request))
+                self._needs_roots = False
 
     async def list_tools(
-        self, _: ServerRequestContext[Any], __: types.PaginatedRequestParams | None
+        self, request: ServerRequestContext[Any], _: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
+        await self._find_project(request)
         tools = self._connection.tools()
         self._announced_tools = set(tools)
         return types.ListToolsResult(tools=[_tool(operation) for operation in tools.values()])
@@ -153,6 +171,10 @@ class _Handlers:
         self, request: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         meta: dict[str, Any] = dict(params.meta or {})
+        arguments = dict(params.arguments or {})
+        await self._find_project(request)
+        if self._connection.client and self._connection.client.names_folder_in_calls:
+            await self._move_to(folder.existing_folder(arguments.pop(FOLDER_ARGUMENT, None)))
         ctx = replace(
             self._connection.ctx,
             request=meta.get(REQUEST),
@@ -166,7 +188,7 @@ class _Handlers:
                 if not self._connection.allow_write:
                     message += " Tools that write need `serve --allow-write`."
                 raise NotFound(message)
-            work = partial(reply, tools[params.name], ctx, params.arguments or {})
+            work = partial(reply, tools[params.name], ctx, arguments)
             if tools[params.name].waits:
                 return _text(await _wait(work, ctx, self._input_ended))
             async with self._one_at_a_time:
@@ -217,7 +239,9 @@ class _Handlers:
             await self._subscribers.publish(ToolsListChanged())
 
 
-def _make_server(handlers: _Handlers, notices: list[str]) -> Server[Any]:
+def _make_server(connection: Connection, handlers: _Handlers, notices: list[str]) -> Server[Any]:
+    if connection.is_spare:
+        return Server("agentvault", version=__version__, on_list_tools=handlers.list_tools)
     instructions = files(__package__).joinpath("instructions.md").read_text("utf-8")
     return Server(
         "agentvault",
@@ -236,11 +260,13 @@ async def serve_lines(connection: Connection, calls: CallPool, lines: Any = None
     notices = []
     if connection.channel:
         notices.append(channel.INSTRUCTIONS)
-    if notice := await anyio.to_thread.run_sync(_join, connection):
+    if not connection.is_spare and (notice := await anyio.to_thread.run_sync(_join, connection)):
         notices.append(notice)
+    if connection.client and connection.client.briefs_in_instructions:
+        notices += await calls.run(partial(hosts.opening_briefing, connection.ctx, connection.client))
     drain = Drain()
     handlers = _Handlers(connection, calls, drain.input_ended)
-    server = _make_server(handlers, notices)
+    server = _make_server(connection, handlers, notices)
     options = server.create_initialization_options(
         NotificationOptions(tools_changed=True), channel.CAPABILITY if connection.channel else None
     )

@@ -92,7 +92,9 @@ def test_promoting_shows_the_diff_and_changes_only_its_own_lines(memory, shop):
 
     assert f"+{line}" in run("rules", "promote", rule.id).stdout
     assert (shop / "CLAUDE.md").read_bytes() == before
-    assert memory.rules.promote(rule.id, yes=True).still_told == ["gemini"]
+    still_told = memory.rules.promote(rule.id, yes=True).still_told
+    assert still_told[0] == "gemini"
+    assert {"claude-code", "codex", "copilot"}.isdisjoint(still_told)
 
     assert (shop / "CLAUDE.md").read_bytes() == before.replace(
         b"brief.\r\n", f"brief.\r\n{line}\r\n".encode()

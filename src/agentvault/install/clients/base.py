@@ -9,12 +9,25 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentvault.core.machine import Machine
-from agentvault.install.entries import SERVER, Entry, Hooks, OwnFile, Value, document_of, lookup
+from agentvault.core.projects.places import checkout_of
+from agentvault.install.entries import (
+    SERVER,
+    Entry,
+    Hooks,
+    OwnFile,
+    RemovedFile,
+    Value,
+    document_of,
+    lookup,
+)
 from agentvault.install.jsonc import Keys
 from agentvault.install.workflows import memory_skill, workflows
 
 # What an event is to us. `reset` is a start at which nothing can be said, so the next prompt is briefed.
 Moment = Literal["start", "reset", "prompt", "tool", "save"]
+PLUGIN = "-plugin"  # After a client's name, it says that our plugin has started the hook or the server.
+FOLDER_ARGUMENT = "_project_dir"
+_POWERSHELL_QUOTE = re.compile("['\u2018-\u201b]")
 
 
 @dataclass(frozen=True)
@@ -56,12 +69,12 @@ class Setup:
         words = [word.replace("\\", "/") for word in words]
         if not powershell or all(re.fullmatch(r"[\w:./-]+", word) for word in words):
             return shlex.join(words)
-        return "& " + " ".join("'" + word.replace("'", "''") + "'" for word in words)
+        return "& " + " ".join("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)
 
-    def serve(self, old: object = ()) -> list[str]:
+    def serve(self, old: object = (), options: Iterable[str] = ()) -> list[str]:
         """The server's command. If there is an `old` one, its options are the user's choice."""
         if not (isinstance(old, list) and "serve" in old):
-            return [*self.program, "serve", "--allow-write"]
+            return [*self.program, "serve", "--allow-write", *options]
         first = next(at for at, word in enumerate(old) if word == "serve" or str(word).startswith("--"))
         return [*self.program, *old[first:]]
 
@@ -85,7 +98,7 @@ def _claude_failure(event: Mapping[str, Any]) -> str:
     return "" if event.get("is_interrupt") else text_in(event, "error")
 
 
-def _claude_reply(event: str, text: str) -> object:
+def claude_reply(event: str, text: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
@@ -106,7 +119,36 @@ class Client:
     briefs_at_prompts: bool = False  # If a start could not carry the briefing, the next prompt does.
     # For a client that has no event for it: how often the session with this transcript was compacted.
     compactions: Callable[[Path], int] = lambda transcript: 0
-    reply: Callable[[str, str], object] = _claude_reply  # A hook's output, from its event and text.
+    reply: Callable[[str, str], object] = claude_reply  # A hook's output, from its event and text.
+    # An event with Claude Code's names for its fields and tools.
+    translate: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda event: event
+    # Entries that another client reads too. They stay for as long as either is installed.
+    shared_entries: Callable[[Setup], Iterable[Entry]] = lambda setup: ()
+    other_folders: Callable[[Machine], list[Path]] = lambda machine: []  # Any of these shows it is present.
+    is_present: Callable[[Machine], bool] | None = None  # If its folder or its command proves nothing.
+    per_project: bool = True  # It can take a server from a project's files.
+    briefs_in_instructions: bool = False  # No hook can tell it anything, so the server does.
+    names_folder_in_calls: bool = False  # Our plugin adds `FOLDER_ARGUMENT` to each call of a tool.
+    # For a client that has our plugin: the file in which `install` puts the hooks.
+    hooks_file: Callable[[Setup], Path] | None = None
+
+    def has_server(self, setup: Setup) -> bool:
+        servers = (each for each in self.entries(setup) if isinstance(each, Value))
+        return any(setting_in(each.path, *map(str, each.keys)) for each in servers)
+
+    def has_hooks(self, setup: Setup) -> bool:
+        """Whether `install` has added the hooks that our plugin brings too."""
+        with suppress(OSError, ValueError, RecursionError):
+            if self.hooks_file:
+                path = self.hooks_file(setup)
+                return any(hooks(path, self.name, {}).found(document_of(path, path.read_text("utf-8-sig"))))
+        return False
+
+
+def scopes_at(machine: Machine, cwd: Path) -> list[Setup]:
+    """The installations that can be in effect in a folder, only for finding their files."""
+    checkout = checkout_of(str(cwd), machine.home)
+    return [Setup(machine, (SERVER,), None, each) for each in (None, checkout.folder if checkout else cwd)]
 
 
 def setting_in(path: Path, *keys: str) -> object:
@@ -120,10 +162,11 @@ def server(
     path: Path,
     under: Keys = ("mcpServers",),
     env: Mapping[str, str] | None = None,
+    options: tuple[str, ...] = (),
     **defaults: object,
 ) -> Value:
     def make(old: Mapping[str, Any]) -> dict[str, Any]:
-        command, *arguments = setup.serve(old.get("args"))
+        command, *arguments = setup.serve(old.get("args"), options)
         chosen = {key: old.get(key, value) for key, value in defaults.items()}
         return {"command": command, "args": arguments, **chosen, **setup.variables("env", old, **(env or {}))}
 
@@ -135,9 +178,9 @@ def hooks(path: Path, client: str, wanted: Mapping[str, Mapping[str, Any]]) -> H
     return Hooks(path, "hooks", ("hooks",), wanted, lambda command: bool(ours.search(command)))
 
 
-def hook_groups(events: Iterable[Hook], command: str, timeout: int) -> dict[str, dict[str, Any]]:
+def hook_groups(events: Iterable[Hook], command: str, timeout: int, **more: str) -> dict[str, dict[str, Any]]:
     """In the shape that Claude Code has, and others have taken over."""
-    handler = {"type": "command", "command": command, "timeout": timeout}
+    handler = {"type": "command", "command": command, "timeout": timeout, **more}
     groups: dict[str, dict[str, Any]] = {}
     for hook in events:
         if hook.matcher:
@@ -145,6 +188,17 @@ def hook_groups(events: Iterable[Hook], command: str, timeout: int) -> dict[str,
         else:
             groups[hook.event] = {"hooks": [handler]}
     return groups
+
+
+def steps_to_enable_hooks(settings: Path) -> list[str]:
+    if setting_in(settings, "disableAllHooks"):
+        return [f"Remove disableAllHooks from {settings}, or no hook will run."]
+    return []
+
+
+def unless_brought(is_brought: bool, files: Iterable[OwnFile]) -> Iterator[OwnFile]:
+    """Files that our plugin may bring. If it does, ours are taken out."""
+    return (RemovedFile(each.path, each.part) if is_brought else each for each in files)
 
 
 def skills(folder: Path, *, with_workflows: bool) -> Iterator[OwnFile]:

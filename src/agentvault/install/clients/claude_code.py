@@ -12,13 +12,14 @@ from agentvault.install.clients.base import (
     hook_groups,
     hooks,
     server,
-    setting_in,
     skills,
+    steps_to_enable_hooks,
 )
 from agentvault.install.entries import SERVER, Entry, ListItem, OwnFile
 from agentvault.install.workflows import workflows
 
 _NAME = "claude-code"
+PLUGIN_NAME = "vault"  # Its commands then have the same names as ours, and Claude Code lists each once.
 HOOKS = (
     Hook("SessionStart", "start"),
     Hook("SubagentStart", "start"),
@@ -58,12 +59,6 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     yield from skills(folder / "skills", with_workflows=False)
 
 
-def _manual_steps(setup: Setup) -> list[str]:
-    if setting_in(_settings(setup), "disableAllHooks"):
-        return [f"Remove disableAllHooks from {_settings(setup)}, or no hook will run."]
-    return []
-
-
 CLIENT = Client(
     name=_NAME,
     title="Claude Code",
@@ -72,5 +67,6 @@ CLIENT = Client(
     hooks=HOOKS,
     entries=_entries,
     plan_command="/vault:plan",
-    manual_steps=_manual_steps,
+    manual_steps=lambda setup: steps_to_enable_hooks(_settings(setup)),
+    hooks_file=_settings,
 )

@@ -18,6 +18,7 @@ from agentvault.install.clients.base import (
     setting_in,
     skills,
     text_in,
+    unless_brought,
 )
 from agentvault.install.entries import MARK, SERVER, Entry, OwnFile
 from agentvault.install.workflows import workflows
@@ -46,9 +47,33 @@ def _policy(setup: Setup) -> str:
     return f'# {MARK}\n[[rule]]\nmcpName = "{SERVER}"\ntoolName = {tools}\ndecision = "allow"\npriority = 0\n'
 
 
+def _settings(setup: Setup) -> Path:
+    return (setup.project / ".gemini" if setup.project else _folder(setup.machine)) / "settings.json"
+
+
+def _workflows(setup: Setup) -> Iterator[OwnFile]:
+    """Gemini CLI renames both of two commands with one name, so either we or our extension bring them.
+
+    It also refuses a second extension of one name. An empty one therefore stands in for this installation.
+    """
+    folder = _settings(setup).parent
+    manifest = _folder(setup.machine) / "extensions" / SERVER / "gemini-extension.json"
+    is_linked = manifest.with_name(".gemini-extension-install.json").exists()
+    has_extension = is_linked or setting_in(manifest, "mcpServers") is not None
+    files = [
+        OwnFile(folder / "commands" / "vault" / f"{each.name}.toml", "workflows", each.as_toml())
+        for each in workflows().values()
+    ]
+    files += skills(folder / "skills", with_workflows=False)
+    if not setup.project:
+        stand_in = {"name": SERVER, "version": "0.0.0", "description": MARK}
+        files.append(OwnFile(manifest, "workflows", json.dumps(stand_in, indent=2) + "\n"))
+    return unless_brought(has_extension, files)
+
+
 def _entries(setup: Setup) -> Iterator[Entry]:
-    folder = setup.project / ".gemini" if setup.project else _folder(setup.machine)
-    settings = folder / "settings.json"
+    settings = _settings(setup)
+    folder = settings.parent
     trust = ("mcpServers", SERVER, "trust")
     yield server(setup, settings)
     yield GeminiTrust(settings, "permission", trust, setup.approved, setup.earlier_rules.get(str(settings)))
@@ -57,11 +82,7 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     if not setup.project and (policy.exists() or setting_in(settings, *trust) is not False):
         yield OwnFile(policy, "permission", _policy(setup))
     yield hooks(settings, _NAME, hook_groups(HOOKS, setup.hook_command(_NAME), 5000))
-    for each in workflows().values():
-        prompt = each.prompt("{{args}}")
-        text = f"# {MARK}\ndescription = {json.dumps(each.description)}\nprompt = '''\n{prompt}\n'''\n"
-        yield OwnFile(folder / "commands" / "vault" / f"{each.name}.toml", "workflows", text)
-    yield from skills(folder / "skills", with_workflows=False)
+    yield from _workflows(setup)
 
 
 def _failure(event: Mapping[str, Any]) -> str:
@@ -87,4 +108,5 @@ CLIENT = Client(
     failure=_failure,
     briefs_at_prompts=True,
     compactions=_compactions,
+    hooks_file=_settings,
 )

@@ -17,17 +17,23 @@ def _folder(machine: Machine) -> Path:
     return machine.path("XDG_CONFIG_HOME", machine.home / ".config") / "opencode"
 
 
-def _entries(setup: Setup) -> Iterator[Entry]:
+def local_server(setup: Setup, path: Path) -> Value:
+    """Both major versions read this shape."""
+
     def make(old: Mapping[str, Any]) -> dict[str, Any]:
         command = setup.serve(old.get("command"))
         return {"type": "local", "command": command, **setup.variables("environment", old)}
 
+    return Value(path, "server", ("mcp", SERVER), make)
+
+
+def _entries(setup: Setup) -> Iterator[Entry]:
     folder = setup.project / ".opencode" if setup.project else _folder(setup.machine)
     plain, commented = ((setup.project or folder) / f"opencode.{kind}" for kind in ("json", "jsonc"))
     chosen, other = (commented, plain) if commented.exists() else (plain, commented)
     earlier = setup.earlier_rules.get(str(chosen))
     yield OpenCodeQuestions(chosen, "permission", ("permission",), setup.unapproved, earlier)
-    yield Value(chosen, "server", ("mcp", SERVER), make)  # Both major versions read this shape.
+    yield local_server(setup, chosen)
     yield RemovedKey(other, "server", ("mcp", SERVER))
     for tool in setup.earlier_rules.get(str(other), ()):
         if setting_in(other, "permission", f"{SERVER}_{tool}") == "ask":

@@ -3,12 +3,30 @@
 import shutil
 
 from agentvault.core.machine import Machine
-from agentvault.install.clients import claude_code, codex, cursor, gemini, opencode, pi
+from agentvault.install.clients import (
+    claude_code,
+    claude_desktop,
+    cline,
+    codex,
+    copilot,
+    cursor,
+    gemini,
+    goose,
+    kilo,
+    opencode,
+    pi,
+    qwen,
+    vscode,
+)
 from agentvault.install.clients.base import Client
 
-CLIENTS = {module.CLIENT.name: module.CLIENT for module in (claude_code, codex, opencode, pi, gemini, cursor)}
+_MODULES = (claude_code, codex, opencode, pi, gemini, cursor, copilot, vscode, qwen, cline, kilo, goose)
+CLIENTS = {module.CLIENT.name: module.CLIENT for module in (*_MODULES, claude_desktop)}
 
 
 def is_present(client: Client, machine: Machine) -> bool:
-    path = machine.env.get("PATH", "")
-    return client.folder(machine).is_dir() or any(shutil.which(name, path=path) for name in client.programs)
+    if client.is_present:
+        return client.is_present(machine)
+    if client.folder(machine).is_dir() or client.other_folders(machine):
+        return True
+    return any(shutil.which(name, path=machine.env.get("PATH", "")) for name in client.programs)

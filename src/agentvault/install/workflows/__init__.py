@@ -13,8 +13,8 @@ ARGUMENTS = "$ARGUMENTS"
 _MEMORY = "memory"
 
 
-def _frontmatter(fields: dict[str, str]) -> str:
-    lines = (f"{key}: {json.dumps(value)}" for key, value in fields.items() if value)
+def _frontmatter(fields: dict[str, str | bool]) -> str:
+    lines = (f"{key}: {json.dumps(value)}" for key, value in fields.items() if value != "")
     return "\n".join(["---", f"# {MARK}", *lines, "---", ""])
 
 
@@ -28,16 +28,17 @@ class Workflow:
     def prompt(self, request: str = ARGUMENTS) -> str:
         return f"{as_workflow(self.name, self.body)}\n\n{request}".rstrip()
 
-    def as_command(self) -> str:
-        return (
-            _frontmatter({"description": self.description, "argument-hint": self.usage})
-            + self.prompt()
-            + "\n"
-        )
+    def as_command(self, request: str = ARGUMENTS) -> str:
+        frontmatter = _frontmatter({"description": self.description, "argument-hint": self.usage})
+        return frontmatter + self.prompt(request) + "\n"
+
+    def as_toml(self) -> str:
+        prompt = self.prompt("{{args}}")
+        return f"# {MARK}\ndescription = {json.dumps(self.description)}\nprompt = '''\n{prompt}\n'''\n"
 
     def as_skill(self) -> str:
-        fields = {"name": f"vault-{self.name}", "description": self.description}
-        return _frontmatter(fields) + self.prompt("") + "\n"
+        frontmatter = _frontmatter({"name": f"vault-{self.name}", "description": self.description})
+        return frontmatter + self.prompt("") + "\n"
 
 
 def _read(name: str) -> Workflow:
@@ -56,6 +57,9 @@ def workflows() -> dict[str, Workflow]:
     return {name: _read(name) for name in found if name != _MEMORY}
 
 
-def memory_skill() -> str:
+def memory_skill(*, is_command: bool = True) -> str:
     skill = _read(_MEMORY)
-    return _frontmatter({"name": f"vault-{_MEMORY}", "description": skill.description}) + skill.body + "\n"
+    fields: dict[str, str | bool] = {"name": f"vault-{_MEMORY}", "description": skill.description}
+    if not is_command:
+        fields["user-invocable"] = False
+    return _frontmatter(fields) + skill.body + "\n"

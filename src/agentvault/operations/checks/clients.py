@@ -36,7 +36,8 @@ def _installation(ctx: Context, client: Client, setup: Setup) -> Iterator[Check]
     for event, fault in faults.items():
         yield Check(subject, "fault", f"The {event} hook failed: {fault}", f"Mend that; then `{fix}`")
     if not changes and not faults:
-        yield Check(subject, "ok", f"Up to date; {plural(len(client.hooks), 'hook')} ran.")
+        ran = f"; {plural(len(client.hooks), 'hook')} ran" if client.hooks else ""
+        yield Check(subject, "ok", f"Up to date{ran}.")
     for step in client.manual_steps(setup):
         yield Check(subject, "warning", "A step is left.", step)
 

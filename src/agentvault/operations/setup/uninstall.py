@@ -40,7 +40,7 @@ def uninstall(
     if (cwd or not global_) and project.project != ctx.machine.home:
         scopes.append(project)
     targets = [(each, setup) for setup in scopes for each in named_clients(clients) or CLIENTS.values()]
-    planned = [change for target in targets for change in Installer().run(*target, remove=True)]
+    planned = Installer().run_all(targets, remove=True)
     affected = dict.fromkeys(each.client for each in planned if each.action in ("update", "remove"))
     titles = [CLIENTS[name].title for name in affected]
     # The daily sync serves every client, and most of all one that has lost our hooks.

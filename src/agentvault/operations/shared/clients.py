@@ -83,7 +83,7 @@ def apply(
     ctx: Context, targets: Sequence[tuple[Client, Setup]], *, remove: bool
 ) -> tuple[list[Change], str | None]:
     with installing(ctx.data) as installer:
-        changes = [change for target in targets for change in installer.run(*target, remove=remove)]
+        changes = installer.run_all(targets, remove=remove)
     return changes, str(installer.backups) if installer.backups and installer.backups.exists() else None
 
 
@@ -148,9 +148,12 @@ def install_into_clients(
     clients = named_clients(names) or [each for each in CLIENTS.values() if is_present(each, ctx.machine)]
     found_client = bool(clients)
     steps = [] if found_client else ["No client was found. Name one: `agentvault install --client NAME`."]
+    if setup.project and (titles := [each.title for each in clients if not each.per_project]):
+        steps.append(f"A project cannot set up {', '.join(titles)}. Use `agentvault install --global`.")
+        clients = [each for each in clients if each.per_project]
     daily = daily and not setup.project
     if dry_run:
-        changes = [change for each in clients for change in Installer().run(each, setup)]
+        changes = Installer().run_all([(each, setup) for each in clients])
         job = schedule(daily_job(ctx), apply=False) if daily else None
         return install_report(changes, steps=steps, applied=False, daily=job)
     if ask:

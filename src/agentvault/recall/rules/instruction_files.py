@@ -98,6 +98,29 @@ def _cursor(folders: _Folders) -> Iterator[str]:
     return (_text(folders.project[0] / name) for name in (AGENTS, CLAUDE))
 
 
+def _copilot(folders: _Folders) -> Iterator[str]:
+    yield _text(folders.own / "copilot-instructions.md")
+    yield from _vscode(folders)
+
+
+def _vscode(folders: _Folders) -> Iterator[str]:
+    return (_text(folders.project[0] / name) for name in (AGENTS, CLAUDE, ".github/copilot-instructions.md"))
+
+
+def _qwen(folders: _Folders) -> list[str]:
+    paths = (folder / name for folder in (folders.own, *folders.project) for name in ("QWEN.md", AGENTS))
+    return _with_imports(paths, folders.home)
+
+
+def _cline(folders: _Folders) -> Iterator[str]:
+    return (_text(folders.project[0] / name) for name in (AGENTS, ".clinerules"))
+
+
+def _goose(folders: _Folders) -> Iterator[str]:
+    names = (AGENTS, ".goosehints")
+    return (_text(folder / name) for folder in (folders.own, *folders.project) for name in names)
+
+
 def _any_client(folders: _Folders) -> list[str]:
     paths = (folder / name for folder in folders.project for name in (AGENTS, CLAUDE))
     return _with_imports(paths, folders.home)
@@ -110,6 +133,13 @@ _READERS: dict[str, Callable[[_Folders], Iterable[str]]] = {
     "pi": _pi,
     "gemini": _gemini,
     "cursor": _cursor,
+    "copilot": _copilot,
+    "vscode": _vscode,
+    "qwen": _qwen,
+    "cline": _cline,
+    "kilo": _opencode,
+    "goose": _goose,
+    "claude-desktop": lambda folders: (),
 }
 
 

@@ -1,0 +1,42 @@
+"""What `serve --client` changes, for a client that needs more from the server than its tools."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from agentvault.core.context import Context
+from agentvault.core.errors import VaultError
+from agentvault.history.recall_log import Cue, log_folder
+from agentvault.install.clients.base import PLUGIN, Client, scopes_at
+from agentvault.install.clients.registry import CLIENTS
+from agentvault.mcp.tools import reply_text
+from agentvault.operations.recall.briefing import briefing
+from agentvault.operations.shared.clients import named_clients
+from agentvault.recall.delivered import BRIEFING, Delivered
+
+
+def client_named(name: str) -> Client:
+    return named_clients([name.removesuffix(PLUGIN)])[0]
+
+
+def is_spare(ctx: Context, name: str) -> bool:
+    """Whether our plugin has started this server, and the client has the one from `install` too."""
+    if not name.endswith(PLUGIN):
+        return False
+    client = CLIENTS[name.removesuffix(PLUGIN)]
+    user, project = scopes_at(ctx.machine, ctx.cwd)
+    # A project's entry may have come with a clone, and not be approved.
+    return client.has_server(user) or (client.has_server(project) and client.has_hooks(project))
+
+
+def opening_briefing(ctx: Context, client: Client) -> list[str]:
+    """The briefing, if there is one, for the server's instructions."""
+    ctx = replace(ctx, is_hook=True, caller=replace(ctx.caller, client=client.name))
+    with suppress(VaultError, OSError):  # The first call of a tool says what is wrong.
+        if ctx.config().recall.briefing:
+            result = briefing.call(ctx, {})
+            rules = [point.id for point in result.points if point.section == "rule"]
+            cue = Cue(BRIEFING, [BRIEFING], "server start", reply_text(briefing, result), rules)
+            session = ctx.machine.env.get("AGENT_SESSION_ID") or ctx.caller.name  # Goose sets it.
+            Delivered(log_folder(ctx.data), client.name, session).claim(cue)
+            return [cue.text]
+    return []
