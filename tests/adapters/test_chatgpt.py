@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
+from agentvault.adapters.formats import export_files
 from agentvault.adapters.records import Message, Result
-from agentvault.adapters.sources import chatgpt
 from agentvault.adapters.sources.chatgpt import ChatGptAdapter
 from agentvault.core.errors import InvalidInput
 from tests.adapters.collected import Collected
@@ -174,7 +174,7 @@ def test_a_file_that_is_no_export_is_refused(home, name, content, cause):
 def test_a_zip_without_conversations_or_with_too_many_is_refused(home, monkeypatch):
     with pytest.raises(InvalidInput, match="holds no conversations"):
         Collected(ChatGptAdapter()).read(pack(home / "a.zip", {"user.json": {}}))
-    monkeypatch.setattr(chatgpt, "UNPACKED_LIMIT", 100)
+    monkeypatch.setattr(export_files, "UNPACKED_LIMIT", 100)
     with pytest.raises(InvalidInput, match="unpacks to more than"):
         Collected(ChatGptAdapter()).read(pack(home / "b.zip", {"conversations.json": [0] * 100}))
 

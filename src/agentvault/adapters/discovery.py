@@ -5,6 +5,8 @@ import stat
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agentvault.adapters.adapter import Source
 
 
@@ -45,6 +47,15 @@ def find_sources(root: Path, wanted: Callable[[str], bool], skip: Container[str]
                     folders.append(folder / entry.name)
             except OSError:
                 continue  # Clients delete and move their files at any moment.
+
+
+def with_companion(source: Source, companion: Path) -> Source:
+    """A source that has also changed when another file, which its reader consults, has."""
+    try:
+        status = os.stat(companion)
+    except OSError:
+        return source
+    return replace(source, stamp=f"{source.stamp} {status.st_size}:{status.st_mtime_ns}")
 
 
 def _source(path: Path, status: os.stat_result) -> Source:

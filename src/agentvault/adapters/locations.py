@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from agentvault.adapters.formats.values import as_text, read_object
-from agentvault.core.app_folders import application_data, config_home, data_home
+from agentvault.core.app_folders import application_data, claude_desktop_folders, config_home, data_home
 from agentvault.core.machine import Machine
 
 OPENCODE_DATABASES = "opencode*.db"  # Each release channel has its own.
@@ -17,6 +17,10 @@ OPENCODE_DATABASES = "opencode*.db"  # Each release channel has its own.
 def nowhere(machine: Machine) -> list[Path]:
     """For an export, and for a client that keeps its history in each project."""
     return []
+
+
+def amp(machine: Machine) -> list[Path]:
+    return [data_home(machine) / "amp/threads"]
 
 
 def claude_code(machine: Machine) -> list[Path]:
@@ -35,6 +39,10 @@ def codex(machine: Machine) -> list[Path]:
     return [home / "sessions", home / "archived_sessions"]
 
 
+def cowork(machine: Machine) -> list[Path]:
+    return [folder / "local-agent-mode-sessions" for folder in claude_desktop_folders(machine)]
+
+
 def cursor(machine: Machine) -> list[Path]:
     user = application_data(machine) / "Cursor" / "User"
     # The IDE writes transcripts to the default folder even when the CLI's has been moved.
@@ -46,6 +54,10 @@ def cursor(machine: Machine) -> list[Path]:
         user / "workspaceStorage",
         *(home / folder for home in homes for folder in ("chats", "projects")),
     ]
+
+
+def droid(machine: Machine) -> list[Path]:
+    return [machine.path("FACTORY_HOME_OVERRIDE", machine.home) / ".factory/sessions"]
 
 
 def gemini(machine: Machine) -> list[Path]:

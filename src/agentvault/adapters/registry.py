@@ -10,10 +10,14 @@ from agentvault.adapters.built_in import BuiltInAdapter, Client
 
 ENTRY_POINT_GROUP = "agentvault.adapters"
 CLIENTS = (
+    Client("amp", "amp:AmpAdapter", locations.amp),
     Client("chatgpt", "chatgpt:ChatGptAdapter", locations.nowhere),
+    Client("claude-ai", "claude_ai:ClaudeAiAdapter", locations.nowhere),
     Client("claude-code", "claude_code:ClaudeCodeAdapter", locations.claude_code, has_log=True),
     Client("codex", "codex:CodexAdapter", locations.codex, has_log=True),
+    Client("cowork", "cowork:CoworkAdapter", locations.cowork),
     Client("cursor", "cursor:CursorAdapter", locations.cursor),
+    Client("droid", "droid:DroidAdapter", locations.droid),
     Client("gemini", "gemini:GeminiAdapter", locations.gemini),
     Client("opencode", "opencode:OpenCodeAdapter", locations.opencode),
     Client("pi", "pi:PiAdapter", locations.pi),

@@ -157,6 +157,8 @@ _READERS: dict[str, Callable[[Input, str], _Reading]] = {
     for reader, names in (
         (_shell, "bash powershell shell shellcommand execcommand localshell container.exec commandexecution"),
         (_shell, "runshellcommand runterminalcmd runterminalcommand"),
+        (_shell, "execute bashtool mcpworkspacebash"),
+        (_edit, "create createfile"),
         (_read, "read readfile readmanyfiles notebookread viewimage"),
         (_edit, "edit multiedit write notebookedit replace writefile editfile editnotebook"),
         (_edit, "searchreplace strreplace delete deletefile"),

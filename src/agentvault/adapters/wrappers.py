@@ -36,6 +36,7 @@ class Prose:
 TAGS = (
     Tag("Claude Code teams", "teammate-message", "either", "other_agent"),
     Tag("Claude Code", "cross-session-message", "either", "other_agent"),
+    Tag("Claude Cowork", "uploaded-files", "start", "client", has="<file_path>"),
     Tag("Conductor", "system-instruction", "start", "boilerplate", has="working inside Conductor"),
     Tag("Conductor", "system-instruction", "either", "client", has="The user has attached"),
     Tag("Zed and other ACP editors", "context", "either", "client", has='<context ref="'),

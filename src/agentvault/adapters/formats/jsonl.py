@@ -63,6 +63,10 @@ class Transcript(ABC, Generic[State]):
     def session(self) -> SessionInfo:
         """What is known so far. Not asked until there has been a record."""
 
+    def totals(self) -> list[Usage]:
+        """Running totals that the client keeps in another file. They are asked for even if no row is new."""
+        return []
+
     def hold(self, row: Any) -> int:
         """Set aside a row whose meaning depends on a later one. `state` keeps only the number returned."""
         self._held = {self.line: row}
@@ -145,6 +149,9 @@ class Transcript(ABC, Generic[State]):
                 size=chunk.size,
                 unknown=saved.unknown_rows,
             )
+
+        if saved.found and (totals := reader.totals()):
+            yield Batch(cursor=msgspec.json.encode(saved), session=reader.session(), usage=totals)
 
         if rewinds and saved.found and (saved.trail.is_due or rewinds.is_due):
             again = cls(path, cls.state_type())

@@ -23,7 +23,7 @@ class Part(IntFlag):
 _OUR_PROGRAM = lazy_pattern(r"agent-?vault(?:\[[\w,]+\])?(?:(?:@|==)[\w.]+)?")
 # Each client joins the server's name and the tool's in its own way.
 _OUR_TOOL = lazy_pattern(
-    r"(?:mcp[_:.-]{1,2})?(?:plugin_[\w-]+_|user-)?agent[-_]?vault[_:./-]{1,2}vault_([a-z_]+)"
+    r"(?:mcp[_:.-]{1,2})?(?:plugin_[\w-]+_|user-)?agent[-_]?vault[_:./-]{1,3}vault_([a-z_]+)"
 )
 _OUR_SERVER = lazy_pattern(r'\{(?:"\w+":"[^"]*",)*"server":"agentvault"')
 _SCRIPTED_CALL = lazy_pattern(r"\btools\.([\w.]{1,200})\(")

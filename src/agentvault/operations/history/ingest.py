@@ -4,6 +4,8 @@ from pathlib import Path
 from typing import Annotated
 
 from agentvault.adapters.adapter import Adapter
+from agentvault.adapters.recognition import source_of
+from agentvault.adapters.registry import load_adapters
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.history.catalogue.problems import clear_problems
@@ -31,7 +33,7 @@ def ingest(
     source: Client = None,
     path: Annotated[
         str | Path | None,
-        Doc("Read this file or folder once: a ChatGPT export, unless --source names a client"),
+        Doc("Read this file or folder once: an export of ChatGPT or Claude.ai, or a client's history"),
     ] = None,
 ) -> Ingested:
     """Read your coding agents' history into the archive, and follow it from now on.
@@ -39,7 +41,9 @@ def ingest(
     Only what is new is read. Returns when all of it is found by keyword.
     """
     if path is not None:
-        return _ingest_path(ctx, chosen_adapters(ctx, source or "chatgpt")[0], ctx.resolve(path))
+        named = ctx.resolve(path)
+        source = source or source_of(named, load_adapters(ctx.reporter.warn), ctx.machine)
+        return _ingest_path(ctx, chosen_adapters(ctx, source)[0], named)
     adapters = chosen_adapters(ctx, source)
     if source and not roots(ctx, ctx.config().history, adapters):
         raise InvalidInput(f"{source} has no history folder on this machine. Name an export with --path.")
