@@ -17,6 +17,14 @@ class Client:
     program = source = ""  # Its name in the rig, and in our history.
     folder = "one"
     approval = ()  # The options that let it run commands and edit files.
+    command = "/vault:plan"  # As history shows it.
+    has_cues = True
+    saves_unasked = True  # `install` can approve `vault_capture`.
+    expands_workflows = True  # Without a terminal too.
+
+    def turn(self, prompt, options):
+        """The rig's arguments for one turn."""
+        return ["--prompt", prompt, "--", *options]
 
     def workflow(self, name, request):
         """The prompt and the options that call it up."""
@@ -59,6 +67,7 @@ class ClaudeCode(Client):
 
 class Codex(Client):
     program = source = "codex"
+    command = "$vault-plan"
 
     def _call(self, name, args):
         return use("exec", f"text(await tools.{name}({json.dumps(args)}));")
@@ -128,6 +137,80 @@ class Gemini(Client):
         return use("replace", {"file_path": path, **change})
 
 
+class WithSkills(Client):
+    def workflow(self, name, request):
+        return f"/vault-{name} {request}", ()
+
+
+class Copilot(WithSkills):
+    program = source = folder = "copilot"
+    approval = ("--allow-tool", "shell", "--allow-tool", "write")
+    command = "/vault-plan"
+    saves_unasked = expands_workflows = False
+
+    def turn(self, prompt, options):
+        return ["--", *options, "-p", prompt]  # The rig's own would approve every tool.
+
+    def shell(self, command):
+        return use("bash", {"command": command, "description": "Run it"})
+
+    def edit(self, path, old, new):
+        file = {"path": f"{PROJECT}/{path}"}
+        return use("view", file) + use("edit", file | {"old_str": old, "new_str": new})
+
+
+class Qwen(Client):
+    program = source = folder = "qwen"
+    approval = ("--yolo",)
+
+    def turn(self, prompt, options):
+        mode = () if "--yolo" in options else ("--approval-mode", "default")
+        return ["--", "--auth-type", "openai", *mode, *options, "-p", prompt]
+
+    def tool(self, name, **args):
+        name = f"mcp__agentvault__{name}"
+        return use("tool_search", {"query": f"select:{name}"}) + use(
+            "tool_call", {"name": name, "arguments": args}
+        )
+
+    def shell(self, command):
+        return use("run_shell_command", {"command": command})
+
+    def edit(self, path, old, new):
+        file = {"file_path": f"{PROJECT}/{path}"}
+        return use("read_file", file) + use("edit", file | {"old_string": old, "new_string": new})
+
+
+class Cline(WithSkills):
+    program = source = folder = "cline"
+
+    def shell(self, command):
+        return use("run_commands", {"commands": [command]})
+
+    def edit(self, path, old, new):
+        file = {"path": f"{PROJECT}/{path}"}
+        return use("read_files", {"files": [file]}) + use("editor", file | {"old_text": old, "new_text": new})
+
+
+class Kilo(OpenCode1):
+    program = source = folder = "kilo"
+    approval = ("--auto",)
+
+    def turn(self, prompt, options):
+        return ["--", "run", *options, prompt]
+
+
+class Goose(WithSkills):
+    program = source = folder = "goose"
+    has_cues = False
+
+    def shell(self, command):
+        return use("shell", {"command": command})
+
+    def edit(self, path, old, new):
+        return use("edit", {"path": f"{PROJECT}/{path}", "before": old, "after": new})
+
+
 CLIENTS = {
     "claude-code": ClaudeCode(),
     "codex": Codex(),
@@ -135,4 +218,10 @@ CLIENTS = {
     "opencode-2": OpenCode2(),
     "pi": Pi(),
     "gemini": Gemini(),
+    "copilot": Copilot(),
+    "qwen": Qwen(),
+    "cline": Cline(),
+    "kilo": Kilo(),
+    "goose": Goose(),
 }
+WITH_CUES = [name for name, client in CLIENTS.items() if client.has_cues]

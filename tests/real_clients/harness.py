@@ -74,6 +74,7 @@ class Machine:
                 pytest.fail(f"The rig hides /home, and so {path}. See tests/real_clients/README.md.")
         self.folder, self.home, self.project = folder, folder / "home", folder / "shop"
         self._runs = 0
+        self._folders = []  # Of the clients that the product is to find.
         lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
         for path, text in {
             self.project / "src/cart.py": CART,
@@ -81,6 +82,9 @@ class Machine:
             # Without these two, OpenCode 1 waits over a minute for npm before it loads any plugin.
             self.home / ".config/opencode/node_modules/.keep": "",
             self.home / ".config/opencode/package-lock.json": json.dumps(lock),
+            self.home / ".config/kilo/node_modules/.keep": "",
+            self.home / ".config/kilo/package-lock.json": json.dumps(lock).replace("opencode-ai", "kilocode"),
+            self.home / ".config/goose/config.yaml": "GOOSE_CLI_THEME: dark\n",
         }.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8")
@@ -93,7 +97,7 @@ class Machine:
         out = self.folder / f"{self._runs}-{program}"
         out.mkdir()
         # A client must find us by what the installer wrote, and not on the PATH.
-        clients = f"{_CLIENTS}/{folder}/node_modules/.bin:{_CLIENTS}/one/node_modules/.bin"
+        clients = ":".join(f"{_CLIENTS}/{each}/node_modules/.bin" for each in (folder, "one", *self._folders))
         path = f"{clients}:{_CLIENTS}/node/bin:/usr/bin:/bin"
         if program == "agentvault":
             path = f"{_COMMAND.parent}:{path}"
@@ -127,8 +131,21 @@ class Machine:
         rig, out = self._rig(client.program, client.folder)
         script = _script(out, {when or prompt: steps, **(turns or {})})
         rig += [word for pair in env for word in ("--env", pair)]
-        done = self._finish([*rig, "--script", script, "--prompt", prompt, "--", *options], out)
+        done = self._finish([*rig, "--script", script, *client.turn(prompt, options)], out)
         return Run(done.stdout, done.stderr, _requests(out))
+
+    def command(self, client, *arguments, check=True, env=()):
+        """One of the client's own commands, such as the one that installs a plugin."""
+        rig, out = self._rig(client.program, client.folder)
+        rig += [word for pair in env for word in ("--env", pair)]
+        return self._finish([*rig, "--", *arguments], out, check)
+
+    def program_on_path(self):
+        """The variable with which a client finds `agentvault`, as a plugin needs."""
+        (folder := self.home / "bin").mkdir(exist_ok=True)
+        if not (folder / "agentvault").exists():
+            (folder / "agentvault").symlink_to(_COMMAND)
+        return [f"PATH=/home/dev/bin:{_CLIENTS}/one/node_modules/.bin:{_CLIENTS}/node/bin:/usr/bin:/bin"]
 
     def talk_to_claude(self, turns):
         """Several prompts, each with its steps, in one process. `--continue` would be a start of its own."""
@@ -154,6 +171,7 @@ class Machine:
 
     def set_up(self, *clients):
         """All that a user does."""
+        self._folders = [client.folder for client in clients]
         self.vault("init", "--yes")
         if any(client.program == "codex" for client in clients):
             self.trust_codex_hooks()

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.real_clients.clients import CLIENTS, say
+from tests.real_clients.clients import CLIENTS, WITH_CUES, say
 from tests.real_clients.harness import Machine, needs_clients
 
 pytestmark = needs_clients
@@ -14,7 +14,7 @@ SCRIPT = (
 RULE = "Amounts in src/cart.py stay in whole cents"
 
 
-@pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.parametrize("name", WITH_CUES)
 def test_a_fix_made_in_claude_code_and_a_rule_come_as_cues(name, tmp_path):
     client, claude = CLIENTS[name], CLIENTS["claude-code"]
     machine = Machine(tmp_path).set_up(*dict.fromkeys([claude, client]))
@@ -44,7 +44,7 @@ SETTLING = [
 ]
 
 
-@pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.parametrize("name", WITH_CUES)
 def test_what_claude_code_settled_reaches_the_model_with_its_ref(name, tmp_path):
     client, claude = CLIENTS[name], CLIENTS["claude-code"]
     machine = Machine(tmp_path).set_up(*dict.fromkeys([claude, client]))

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.real_clients.clients import CLIENTS, say
+from tests.real_clients.clients import CLIENTS, say, use
 from tests.real_clients.harness import Machine, needs_clients
 
 pytestmark = needs_clients
@@ -36,6 +36,7 @@ def planning(client, machine):
     """A workflow that uses our tools, with no approval but what the installer gave."""
     prompt, options = client.workflow("plan", REQUEST)
     steps = [
+        *([] if client.expands_workflows else use("skill", {"skill": "vault-plan"})),
         *client.tool("vault_search", query="tariff Norway"),
         *client.tool("vault_capture", title=CAPTURED, kind="insight"),
         *say(PLANNED),
@@ -59,8 +60,8 @@ def test_a_tool_that_reads_answers_the_model(planning):
     assert NOTE_BODY in planning.requests[-1]
 
 
-def test_a_tool_that_writes_needs_no_approval(machine, planning):
-    assert CAPTURED in machine.vault("search", "coupons", "--source", "notes")
+def test_a_tool_that_writes_needs_no_approval(client, machine, planning):
+    assert (CAPTURED in machine.vault("search", "coupons", "--source", "notes")) == client.saves_unasked
 
 
 def test_every_request_holds_the_briefing_once(planning, fixing):
@@ -68,8 +69,8 @@ def test_every_request_holds_the_briefing_once(planning, fixing):
         assert {request.count(CONSTRAINT) for request in run.requests} == {1}
 
 
-def test_a_workflow_expands_with_its_argument(planning):
-    first = planning.requests[0]
+def test_a_workflow_expands_with_its_argument(client, planning):
+    first = planning.requests[0 if client.expands_workflows else 1]
     assert first.count(PLAN_TEXT) == 1
     assert REQUEST in first
     assert "$ARGUMENTS" not in first
@@ -78,9 +79,8 @@ def test_a_workflow_expands_with_its_argument(planning):
 
 def test_a_workflow_is_stored_as_its_command_without_what_we_injected(client, machine, planning):
     stored = machine.history(client, PLANNED)
-    # Codex keeps its own spelling, and `opencode run` puts quotes around what it is given.
-    command = "$vault-plan" if client.program == "codex" else "/vault:plan"
-    assert re.findall(r"(?m)^#\d+ user: (.*)", stored.replace('"', "")) == [f"{command} {REQUEST}"]
+    # `opencode run` puts quotes around what it is given.
+    assert re.findall(r"(?m)^#\d+ user: (.*)", stored.replace('"', "")) == [f"{client.command} {REQUEST}"]
     assert [text for text in (CONSTRAINT, PLAN_TEXT, NOTE_BODY) if text in stored] == []
 
 

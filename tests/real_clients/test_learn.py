@@ -33,7 +33,7 @@ APPROVAL = {
 PI_APPROVAL = "AGENTVAULT_APPROVE=vault_learn_batch"
 
 
-@pytest.fixture(params=CLIENTS)
+@pytest.fixture(params=["claude-code", "codex", "opencode-1", "opencode-2", "pi", "gemini"])
 def client(request):
     return CLIENTS[request.param]
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.real_clients.clients import CLIENTS, say
+from tests.real_clients.clients import CLIENTS, WITH_CUES, say
 from tests.real_clients.harness import Machine, needs_clients
 
 pytestmark = needs_clients
@@ -49,7 +49,7 @@ def times_told(request):
     return [request.count(f"{text}  2 sessions") for text in RULES]
 
 
-@pytest.mark.parametrize("name", CLIENTS)
+@pytest.mark.parametrize("name", WITH_CUES)
 def test_learned_rules_come_in_the_briefing_and_by_trigger(name, tmp_path):
     client, claude = CLIENTS[name], CLIENTS["claude-code"]
     machine = Machine(tmp_path).set_up(*dict.fromkeys([claude, client]))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from agentvault.core.command_lines import powershell_command
 from agentvault.core.machine import Machine
 from agentvault.core.projects.places import checkout_of
 from agentvault.install.entries import (
@@ -27,7 +28,6 @@ from agentvault.install.workflows import memory_skill, workflows
 Moment = Literal["start", "reset", "prompt", "tool", "save"]
 PLUGIN = "-plugin"  # After a client's name, it says that our plugin has started the hook or the server.
 FOLDER_ARGUMENT = "_project_dir"
-_POWERSHELL_QUOTE = re.compile("['\u2018-\u201b]")
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Setup:
         words = [word.replace("\\", "/") for word in words]
         if not powershell or all(re.fullmatch(r"[\w:./-]+", word) for word in words):
             return shlex.join(words)
-        return "& " + " ".join("'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'" for word in words)
+        return powershell_command(words)
 
     def serve(self, old: object = (), options: Iterable[str] = ()) -> list[str]:
         """The server's command. If there is an `old` one, its options are the user's choice."""
