@@ -8,9 +8,17 @@ import os
 from pathlib import Path
 
 from agentvault.adapters.formats.values import as_text, read_object
-from agentvault.core.app_folders import application_data, claude_desktop_folders, config_home, data_home
+from agentvault.core.app_folders import (
+    application_data,
+    claude_desktop_folders,
+    config_home,
+    data_home,
+    local_application_data,
+    vscode_user_folders,
+)
 from agentvault.core.machine import Machine
 
+AIDER_HISTORY = ".aider.chat.history.md"
 OPENCODE_DATABASES = "opencode*.db"  # Each release channel has its own.
 
 
@@ -19,8 +27,19 @@ def nowhere(machine: Machine) -> list[Path]:
     return []
 
 
+def aider(machine: Machine) -> list[Path]:
+    """Usually the history is in each repository instead."""
+    named = machine.path("AIDER_CHAT_HISTORY_FILE", Path())
+    return [named] if named.is_absolute() else []
+
+
 def amp(machine: Machine) -> list[Path]:
     return [data_home(machine) / "amp/threads"]
+
+
+def antigravity(machine: Machine) -> list[Path]:
+    names = ("antigravity", "antigravity-cli", "antigravity-ide")
+    return [machine.home / f".gemini/{name}/brain" for name in names]
 
 
 def claude_code(machine: Machine) -> list[Path]:
@@ -37,6 +56,10 @@ def claude_code(machine: Machine) -> list[Path]:
 def codex(machine: Machine) -> list[Path]:
     home = machine.path("CODEX_HOME", machine.home / ".codex")
     return [home / "sessions", home / "archived_sessions"]
+
+
+def copilot(machine: Machine) -> list[Path]:
+    return [machine.path("COPILOT_HOME", machine.home / ".copilot") / "session-state"]
 
 
 def cowork(machine: Machine) -> list[Path]:
@@ -64,6 +87,11 @@ def gemini(machine: Machine) -> list[Path]:
     return [machine.path("GEMINI_CLI_HOME", machine.home) / ".gemini" / "tmp"]
 
 
+def kiro(machine: Machine) -> list[Path]:
+    sessions = machine.path("KIRO_HOME", machine.home / ".kiro") / "sessions"
+    return [sessions, local_application_data(machine) / "kiro-cli/data.sqlite3"]
+
+
 def opencode(machine: Machine) -> list[Path]:
     data = data_home(machine) / "opencode"
     named = data / machine.path("OPENCODE_DB", Path("opencode.db"))
@@ -77,3 +105,8 @@ def pi(machine: Machine) -> list[Path]:
     chosen = [machine.expand(path) for path in (machine.env.get("PI_CODING_AGENT_SESSION_DIR", ""), setting)]
     # A relative folder is a different one in each project.
     return list(dict.fromkeys([agent / "sessions", *(path for path in chosen if path.is_absolute())]))
+
+
+def vscode(machine: Machine) -> list[Path]:
+    stores = ("workspaceStorage", "globalStorage/emptyWindowChatSessions")
+    return [user / store for user in vscode_user_folders(machine) for store in stores]

@@ -10,17 +10,22 @@ from agentvault.adapters.built_in import BuiltInAdapter, Client
 
 ENTRY_POINT_GROUP = "agentvault.adapters"
 CLIENTS = (
+    Client("aider", "aider.adapter:AiderAdapter", locations.aider, in_project=(locations.AIDER_HISTORY,)),
     Client("amp", "amp:AmpAdapter", locations.amp),
+    Client("antigravity", "antigravity.adapter:AntigravityAdapter", locations.antigravity),
     Client("chatgpt", "chatgpt:ChatGptAdapter", locations.nowhere),
     Client("claude-ai", "claude_ai:ClaudeAiAdapter", locations.nowhere),
     Client("claude-code", "claude_code:ClaudeCodeAdapter", locations.claude_code, has_log=True),
     Client("codex", "codex:CodexAdapter", locations.codex, has_log=True),
+    Client("copilot", "copilot.adapter:CopilotAdapter", locations.copilot),
     Client("cowork", "cowork:CoworkAdapter", locations.cowork),
     Client("cursor", "cursor:CursorAdapter", locations.cursor),
     Client("droid", "droid:DroidAdapter", locations.droid),
     Client("gemini", "gemini:GeminiAdapter", locations.gemini),
+    Client("kiro", "kiro.adapter:KiroAdapter", locations.kiro),
     Client("opencode", "opencode:OpenCodeAdapter", locations.opencode),
     Client("pi", "pi:PiAdapter", locations.pi),
+    Client("vscode", "vscode.adapter:VsCodeAdapter", locations.vscode),
 )
 
 

@@ -16,7 +16,7 @@ from msgspec import Struct, field
 from agentvault.adapters.adapter import Batch, Source
 from agentvault.adapters.batches import UNRECOGNISED
 from agentvault.adapters.formats.chunks import Chunk, Position, document_chunks, joined_rows, read_chunks
-from agentvault.adapters.formats.rewinds import Rewinds, Trail
+from agentvault.adapters.formats.rewinds import Rewinds, Trail, keys_of
 from agentvault.adapters.formats.values import decode_json
 from agentvault.adapters.records import Message, Record, SessionInfo
 from agentvault.adapters.usage import Usage
@@ -34,6 +34,7 @@ class _Cursor(Struct, array_like=True):
     unknown_rows: int = 0
     unknown_bytes: int = 0
     trail: Trail = field(default_factory=Trail)
+    was_cut: bool = False  # The file was rewritten, and may not have gone on since.
 
 
 State = TypeVar("State", bound=Struct)
@@ -46,6 +47,7 @@ class Transcript(ABC, Generic[State]):
     state_type: ClassVar[type[Any]]  # A struct whose fields all have defaults. It is saved in the cursor.
     decoder: ClassVar[msgspec.json.Decoder[Any]]  # For one line.
     chunk_bytes: ClassVar[int | None] = None  # How much to read for one batch, if not the usual amount.
+    deletes: ClassVar[bool] = False  # The client takes turns back by cutting them from the file.
 
     def __init__(self, path: Path, state: State) -> None:
         self.path = path
@@ -124,14 +126,18 @@ class Transcript(ABC, Generic[State]):
         except ValueError:
             saved, reader = _Cursor(), cls(path, cls.state_type())
 
+        has_news = has_restarted = False
         for chunk in chunks(saved.position):
             if chunk.fresh:
-                saved, reader = _Cursor(), cls(path, cls.state_type())
+                has_restarted = True
+                saved = _Cursor(was_cut=cls.deletes and (saved.found or saved.was_cut))
+                reader = cls(path, cls.state_type())
             before = msgspec.json.encode(saved)
             problems = reader._take_all(chunk, saved, unit, rewinds)
             records, others = reader.drain(), reader.drain_others()
             usage, reader.usage = reader.usage, []
             saved.found |= bool(records)
+            has_news |= bool(records)
             saved.has_messages = (
                 saved.has_messages or bool(others) or any(type(r) is Message for r in records)
             )
@@ -158,6 +164,12 @@ class Transcript(ABC, Generic[State]):
             flags = rewinds.flags(again._rows(), again._records_of)
             saved.trail.is_due = False
             yield Batch(cursor=msgspec.json.encode(saved), session=reader.session(), abandoned=flags)
+
+        if saved.was_cut and has_news:
+            # The archive marks a missing turn only once another follows it, which may be at the next read.
+            saved.was_cut = has_restarted
+            remaining = cls(path, cls.state_type())._remaining()
+            yield Batch(cursor=msgspec.json.encode(saved), session=reader.session(), remaining=remaining)
 
         substantial = saved.unknown_rows >= _UNKNOWN_ROWS or saved.unknown_bytes >= _UNKNOWN_BYTES
         if substantial and not saved.has_messages:
@@ -187,6 +199,17 @@ class Transcript(ABC, Generic[State]):
             more = len(problems) - _MAX_PROBLEMS
             problems[_MAX_PROBLEMS:] = [f"up to {unit} {self.line}: {more} more skipped"]
         return [*problems, chunk.problem] if chunk.problem else problems
+
+    def _remaining(self) -> list[str]:
+        """The keys of all the file's records. There are none if a damaged line may hide a turn."""
+        keys: list[str] = []
+        for chunk in read_chunks(self.path, Position()):
+            if self._take_all(chunk, _Cursor(), "line", None):
+                return []
+            self.usage.clear()
+            self.drain_others()
+            keys += keys_of(self.drain())
+        return keys
 
     def _rows(self) -> Iterator[Any]:
         for chunk in read_chunks(self.path, Position()):

@@ -1,0 +1,1 @@
+"""Antigravity: a transcript of numbered steps for each conversation. Its other stores are not read."""
