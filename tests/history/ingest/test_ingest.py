@@ -272,12 +272,18 @@ def test_a_chatgpt_export_is_read_from_a_path(memory, tmp_path):
     assert (match.source, match.title, match.project, match.date[:7]) == ("chatgpt", "Bread", None, "2026-02")
 
 
-def test_a_path_that_is_no_export_says_what_to_do(memory):
-    chat = Chat("s").user("hello")
+def test_a_path_that_is_no_export_says_what_to_do(memory, home):
+    chat = Chat("s", path=home / "s.jsonl").user("hello")
     with pytest.raises(VaultError, match="--source"):
         memory.ingest(path=chat.path)
     assert memory.status().problems == []
     assert memory.ingest(path=chat.path, source="claude-code").turns == 1
+
+
+def test_a_copy_of_a_clients_folder_is_known_by_its_names(memory, tmp_path):
+    projects = tmp_path / "backup" / ".claude" / "projects"
+    Chat("s", path=projects / "-shop" / "s.jsonl").user("hello")
+    assert memory.ingest(path=projects).sources == {"claude-code": 1}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits")
