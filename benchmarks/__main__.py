@@ -20,6 +20,7 @@ from benchmarks import (
     scale,
     settled,
     sharing,
+    sources,
     sync,
     teammates,
     vaults,
@@ -52,6 +53,7 @@ _GENERATED = {
     "claims": claims.claims,
     "faults": faults,
     "fuzz": fuzz,
+    "readers": sources.readers,
 }
 _REAL_HOME = ("real-home.tar.xz", "commit-queries.jsonl")
 _NEEDS = {
@@ -74,6 +76,8 @@ _NEEDS = {
     "claims": (),
     "faults": (),
     "fuzz": (),
+    "readers": (),
+    "sources": ("real-home.tar.xz",),
     "team-recall": _REAL_HOME,
     "team-scale": _REAL_HOME,
     "teammates": _REAL_HOME,
@@ -100,6 +104,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="the folder of data sets; $BENCHMARK_DATA by default",
     )
     add("--peer", metavar="PATH", help=f"the Python or the command of {NAME}, for `ingest` to compare with")
+    add("--baseline", metavar="PATH", help="the command of another version, for `sources` to compare with")
     add("--mempalace", metavar="PATH", help="the command of MemPalace, likewise")
     add(
         "--limit",
@@ -144,6 +149,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
             measure = team_search.team_recall if name == "team-recall" else team_search.team_scale
             print(measure(options.data, options.limit), flush=True)
+        elif name == "sources":
+            print(sources.sources(options.data, options.limit, options.baseline), flush=True)
         elif name in _GENERATED:
             print(_GENERATED[name](options.limit), flush=True)
         else:

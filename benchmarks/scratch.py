@@ -11,10 +11,8 @@ from unittest import mock
 
 COMMAND = Path(sysconfig.get_path("scripts"), "agentvault")
 
-_REMOVED = (
-    *("XDG_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENCODE_", "PI_", "GEMINI_", "CURSOR_"),
-    *("AGENTVAULT_", "AGENT_VAULT", "PROJECT_DIR", "GIT_", "PYTHONDONTWRITEBYTECODE"),
-)
+_PREFIXES = Path(__file__).parents[1] / "tests" / "client_variables.txt"
+_REMOVED = (*_PREFIXES.read_text(encoding="utf-8").split(), "GIT_", "PYTHONDONTWRITEBYTECODE")
 
 
 def model_cache() -> Path:

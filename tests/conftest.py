@@ -32,10 +32,9 @@ def has_roomy_ram_disk():
 if has_roomy_ram_disk():
     os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
 
-CLIENT_VARIABLES = (
-    *("XDG_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENCODE_", "PI_", "GEMINI_", "CURSOR_"),
-    *("AGENTVAULT_", "AGENT_VAULT", "PROJECT_DIR", "GIT_", "PG"),
-)
+# Variables that begin so could lead outside the scratch home. CI and the benchmarks use the same file.
+_PREFIXES = Path(__file__).with_name("client_variables.txt").read_text(encoding="utf-8").split()
+CLIENT_VARIABLES = (*_PREFIXES, "GIT_", "PG")
 
 
 @pytest.fixture(autouse=True)

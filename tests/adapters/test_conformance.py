@@ -4,7 +4,11 @@ import cProfile
 import json
 import pstats
 import shutil
+import subprocess
+import sys
 from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
 from random import Random
 
 import apsw
@@ -24,11 +28,14 @@ from tests.adapters.conformance.reading import (
     Reading,
     files_in,
     is_database,
+    is_export,
     is_text,
     read,
     touched,
 )
 from tests.adapters.conformance.script import OUR_WORDS, chat_for
+from tests.conftest import CLIENT_VARIABLES
+from tests.making import Chat, configure, everything_stored, repository
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 
@@ -49,6 +56,61 @@ def test_each_reader_agrees_with_its_row(home):
             machine = Machine(home, platform=platform)
             assert reader.roots(machine) == row.roots(machine)
             assert all(root.is_relative_to(home) for root in row.roots(machine))
+
+
+def test_the_scratch_home_hides_every_variable_that_moves_history(home):
+    asked = set()
+
+    class Variables(dict):
+        def get(self, name, default=None):
+            asked.add(name)
+            return default
+
+    for row in ROWS.values():
+        for platform in ("linux", "darwin", "win32"):
+            row.roots(Machine(home, Variables(), platform))
+    assert {name for name in asked if not name.startswith(CLIENT_VARIABLES)} == {"APPDATA", "LOCALAPPDATA"}
+
+
+@pytest.mark.stress
+def test_only_the_readers_of_the_clients_that_are_there_are_imported(home):
+    Chat("s").user("hello")
+    script = "import sys, agentvault; agentvault.Memory().ingest(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").split()
+    readers = {
+        row.name: f"agentvault.adapters.sources.{row.reader.partition(':')[0]}" for row in ROWS.values()
+    }
+    assert [name for name, module in readers.items() if module in loaded] == ["claude-code"]
+
+
+def rounds_of_cases():
+    """Groups with one case of each source, since two formats may claim the same file."""
+    by_source = [[case for case in CASES if case.source == name] for name in ROWS]
+    return [list(filter(None, cases)) for cases in zip_longest(*by_source)]
+
+
+@pytest.mark.parametrize("cases", rounds_of_cases(), ids=lambda cases: f"{len(cases)} sources")
+def test_one_ingest_reads_them_all_and_status_names_each_damaged_file(memory, home, cases):
+    configure('[search]\nmodel = ""')
+    # Only this session makes the project known, in which some clients keep their history.
+    Chat("known", cwd=repository(home / "work" / "shop")).user("hello")
+    files = {case.source: case.write(home, chat_for(case, home)) for case in cases}
+    exports = [case.source for case in cases if is_export(case, home)]
+    read = set(memory.ingest().sources)
+    for source in exports:
+        read.update(memory.ingest(path=files.pop(source)).sources)
+    assert read == {"claude-code", *(case.source for case in cases)}
+    assert memory.status().problems == []
+    assert OUR_WORDS.encode() not in everything_stored()
+
+    for path in files.values():
+        damage(path)
+    Chat("later").user("The damage stops nothing")
+    assert memory.ingest().sources == {"claude-code": 1}
+    named = {each.source: Path(each.path) for each in memory.status().problems}
+    assert named.keys() == files.keys()
+    # A session of several files may be named by its folder, or by another file in that.
+    assert [name for name, path in named.items() if not files[name].is_relative_to(path.parent)] == []
 
 
 @every_case

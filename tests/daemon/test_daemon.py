@@ -15,9 +15,11 @@ import pytest
 from agentvault import Conflict, Memory
 from agentvault.ipc import address
 from benchmarks.agent import ToolError
+from tests.adapters.conformance.cases import aider
+from tests.adapters.conformance.script import chat_for
 from tests.daemon.conftest import is_gone
 from tests.history.ingest.test_prompt_log import DAY, log
-from tests.making import COMMAND, Chat, eventually, git, repository, run, run_json
+from tests.making import COMMAND, Chat, eventually, everything_stored, git, repository, run, run_json
 
 CHANNEL = "notifications/claude/channel"
 
@@ -221,6 +223,20 @@ def test_the_daemon_follows_a_history_folder_that_was_replaced_or_was_gone(memor
     time.sleep(4)  # Until the daemon has seen that.
     Chat("five").user("the fifth")
     wait_for_sessions(5)
+
+
+@pytest.mark.stress
+def test_the_daemon_follows_a_file_in_a_project(memory, data, home):
+    case = aider.CASES[0]
+    Chat("one", cwd=home / "work" / "shop").user("the first")
+    chat = chat_for(case, home)
+    case.write(home, chat.until(2))
+    assert memory.ingest().sessions == 2
+    memory.daemon.start()
+    Chat("two").user("the second")
+    eventually(lambda: len(list((data / "history").rglob("*.zst"))) == 3)
+    case.write(home, chat)
+    eventually(lambda: b"It is committed" in everything_stored(data / "history" / "sessions"))
 
 
 @pytest.mark.stress

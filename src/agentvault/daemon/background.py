@@ -127,9 +127,10 @@ class Background:
             history = workspace.history
             roots = followed_roots(history)
             self._missing = [root for _, root in roots if not root.exists()]
-            present = (root for _, root in roots if root not in self._missing)
+            present = {root for _, root in roots}.difference(self._missing)
+            folders = set(filter(Path.is_dir, present))
             logs = {log for adapter, root in roots for log in adapter.prompt_logs(root)}
-            self._watch({root if root.is_dir() else root.parent for root in present} | logs)
+            self._watch(folders | logs, present - folders)
             self._ctx.listings.watched = {root for _, root in roots if root in self._watched}
             self._ctx.listings.reliably_watched = set(
                 filter(_reports_every_change, self._ctx.listings.watched)
@@ -161,8 +162,10 @@ class Background:
             self._no_model_until = time.monotonic() + _RETRY_SECONDS
         self._embedder = None
 
-    def _watch(self, folders: set[Path]) -> None:
+    def _watch(self, folders: set[Path], files: set[Path]) -> None:
+        """A file is watched through its folder, without the subfolders, which may be a whole project."""
         inodes = {folder: folder.stat().st_ino for folder in folders}
+        inodes |= {file: file.parent.stat().st_ino for file in files}
         if inodes == self._watched:
             return
         self._unwatch.set()
@@ -170,10 +173,17 @@ class Background:
         self._watched = inodes
         self._has_changed = True
         if folders:
-            threading.Thread(target=self._listen, args=(folders, self._unwatch), daemon=True).start()
+            threading.Thread(target=self._listen, args=(folders, (), self._unwatch), daemon=True).start()
+        if files:
+            arguments = ({file.parent for file in files}, tuple(file.name for file in files), self._unwatch)
+            threading.Thread(target=self._listen, args=arguments, daemon=True).start()
 
-    def _listen(self, folders: set[Path], stop: threading.Event) -> None:
+    def _listen(self, folders: set[Path], names: tuple[str, ...], stop: threading.Event) -> None:
+        """With `names`, only those files count, and a database's log beside them."""
+
         def matters(_: watchfiles.Change, path: str) -> bool:
+            if names and not os.path.basename(path).startswith(names):
+                return False
             return not path.endswith("-shm")  # Our own reading of a database touches that.
 
         with suppress(OSError, RuntimeError):
@@ -181,6 +191,7 @@ class Background:
                 *folders,
                 watch_filter=matters,
                 stop_event=stop,
+                recursive=not names,
                 step=_WATCH_STEP_MS,
                 rust_timeout=0,
                 ignore_permission_denied=True,

@@ -140,7 +140,16 @@ class Workspace:
         """Follow every client from now on, and read its history."""
         adapters = list(load_adapters(self.ctx.reporter.warn).values())
         follow(self.ctx, adapters, everything=True)
-        return self.ingest(roots(self.ctx, self.config.history, adapters))
+        return self.ingest_all_at(lambda: roots(self.ctx, self.config.history, adapters))
+
+    def ingest_all_at(self, find_roots: Callable[[], list[Root]]) -> IngestCounts:
+        """What is read makes projects known, and a client may keep history inside those too."""
+        first = find_roots()
+        counts = self.ingest(first)
+        known = {(adapter.name, root) for adapter, root in first}
+        if more := [(adapter, root) for adapter, root in find_roots() if (adapter.name, root) not in known]:
+            counts.include(self.ingest(more))
+        return counts
 
     def index_archive(self, budget: float | None = None) -> None:
         """Read no client, but fill an index that is new or was interrupted."""

@@ -20,6 +20,12 @@ class IngestCounts:
             turns = len([record for record in added if isinstance(record, Message)])
             self.sessions[header.name] = self.sessions.get(header.name, 0) + turns
 
+    def include(self, other: "IngestCounts") -> None:
+        for name, turns in other.sessions.items():
+            self.sessions[name] = self.sessions.get(name, 0) + turns
+        self.problems += other.problems
+        self.complete &= other.complete
+
     @property
     def turns(self) -> int:
         return sum(self.sessions.values())

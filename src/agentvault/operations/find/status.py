@@ -16,7 +16,7 @@ from agentvault.search.model_files import find_model
 from agentvault.workspace.followed import followed_roots
 from agentvault.workspace.workspace import CATCH_UP_SECONDS, open_workspace
 
-_MOST_PROBLEMS = 20
+_MOST_PROBLEMS = 50
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -30,7 +30,7 @@ class Status(Struct, frozen=True, kw_only=True):
     model: str | None  # None until it has been downloaded.
     last_success: str | None
     last_failure: Problem | None
-    problems: list[Problem]  # The newest.
+    problems: list[Problem]  # The newest, with one of each file before any file's second.
     total_problems: int
     unknown_records: dict[str, int]  # By client: the rows that were skipped because their kind is unknown.
     following: list[str]
@@ -62,7 +62,7 @@ def status(ctx: Context) -> Status:
             model=files.name if files else None,
             last_success=iso(success) if success else None,
             last_failure=problems[0] if problems else None,
-            problems=problems[:_MOST_PROBLEMS],
+            problems=_each_file_first(problems)[:_MOST_PROBLEMS],
             total_problems=len(problems),
             unknown_records={} if ctx.vault else unknown_counts(history),
             following=list(history.config.history.sources),
@@ -70,3 +70,10 @@ def status(ctx: Context) -> Status:
             vaults=[str(vault.root) for vault in library.vaults],
             remotes=remotes,
         )
+
+
+def _each_file_first(problems: list[Problem]) -> list[Problem]:
+    """So that the bad lines of a few files do not keep the other files from being named."""
+    firsts: dict[str, Problem] = {}
+    others = [problem for problem in problems if firsts.setdefault(problem.path, problem) is not problem]
+    return [*firsts.values(), *others]

@@ -46,7 +46,9 @@ def ingest(
         return _ingest_path(ctx, chosen_adapters(ctx, source)[0], named)
     adapters = chosen_adapters(ctx, source)
     if source and not roots(ctx, ctx.config().history, adapters):
-        raise InvalidInput(f"{source} has no history folder on this machine. Name an export with --path.")
+        raise InvalidInput(
+            f"{source} has no history folder that is known. Name a file or folder with --path."
+        )
     follow(ctx, adapters, everything=not source)
     with open_workspace(ctx) as workspace:
         return read_followed(workspace, adapters)

@@ -55,7 +55,7 @@ def _followed_roots_of(history: History, adapters: list[Adapter]) -> list[Root]:
 
 def read_followed(workspace: Workspace, adapters: list[Adapter]) -> Ingested:
     history = workspace.history
-    counts = workspace.ingest(_followed_roots_of(history, adapters))
+    counts = workspace.ingest_all_at(lambda: _followed_roots_of(history, adapters))
     for problem in Exclusions(history).problems():
         history.ctx.reporter.warn(problem)
     warn_of_broad_patterns(history)
