@@ -7,7 +7,7 @@ reader, and look at the disk as little as they can. They are in alphabetical ord
 import os
 from pathlib import Path
 
-from agentvault.adapters.formats.values import as_text, read_object
+from agentvault.adapters.formats.values import as_dict, as_text, read_object
 from agentvault.core.app_folders import (
     application_data,
     claude_desktop_folders,
@@ -87,9 +87,39 @@ def gemini(machine: Machine) -> list[Path]:
     return [machine.path("GEMINI_CLI_HOME", machine.home) / ".gemini" / "tmp"]
 
 
+def goose(machine: Machine) -> list[Path]:
+    windows = machine.platform == "win32"
+    usual = application_data(machine) / "Block/goose/data" if windows else data_home(machine) / "goose"
+    moved = machine.path("GOOSE_PATH_ROOT", Path())
+    return [(moved / "data" if moved.is_absolute() else usual) / "sessions"]
+
+
+def hermes(machine: Machine) -> list[Path]:
+    """Its folder also holds the program and its caches, so only the history in it is named."""
+    windows = machine.platform == "win32"
+    usual = local_application_data(machine) / "hermes" if windows else machine.home / ".hermes"
+    home = machine.path("HERMES_HOME", usual)
+    profiles = [database.parent for database in sorted(home.glob("profiles/*/state.db"))]
+    return [folder / name for folder in (home, *profiles) for name in ("state.db", "sessions")]
+
+
+def kimi(machine: Machine) -> list[Path]:
+    current = machine.path("KIMI_CODE_HOME", machine.home / ".kimi-code")
+    older = machine.path("KIMI_SHARE_DIR", machine.home / ".kimi")
+    return list(dict.fromkeys([current / "sessions", older / "sessions"]))
+
+
 def kiro(machine: Machine) -> list[Path]:
     sessions = machine.path("KIRO_HOME", machine.home / ".kiro") / "sessions"
     return [sessions, local_application_data(machine) / "kiro-cli/data.sqlite3"]
+
+
+def openclaw(machine: Machine) -> list[Path]:
+    home = machine.path("OPENCLAW_HOME", machine.home)
+    state = machine.path("OPENCLAW_STATE_DIR", home / ".openclaw")
+    if not state.exists() and (home / ".clawdbot").exists():  # Its earlier name.
+        state = home / ".clawdbot"
+    return [state / "agents"]
 
 
 def opencode(machine: Machine) -> list[Path]:
@@ -105,6 +135,15 @@ def pi(machine: Machine) -> list[Path]:
     chosen = [machine.expand(path) for path in (machine.env.get("PI_CODING_AGENT_SESSION_DIR", ""), setting)]
     # A relative folder is a different one in each project.
     return list(dict.fromkeys([agent / "sessions", *(path for path in chosen if path.is_absolute())]))
+
+
+def qwen(machine: Machine) -> list[Path]:
+    home = machine.path("QWEN_HOME", machine.home / ".qwen")
+    setting = as_text(as_dict(read_object(home / "settings.json").get("advanced")).get("runtimeOutputDir"))
+    chosen = machine.path("QWEN_RUNTIME_DIR", machine.expand(setting))
+    # A relative folder is a different one in each project.
+    moved = [chosen / "projects"] if chosen.is_absolute() else []
+    return list(dict.fromkeys([home / "projects", home / "tmp", *moved]))
 
 
 def vscode(machine: Machine) -> list[Path]:

@@ -22,9 +22,14 @@ CLIENTS = (
     Client("cursor", "cursor:CursorAdapter", locations.cursor),
     Client("droid", "droid:DroidAdapter", locations.droid),
     Client("gemini", "gemini:GeminiAdapter", locations.gemini),
+    Client("goose", "goose.adapter:GooseAdapter", locations.goose),
+    Client("hermes", "hermes.adapter:HermesAdapter", locations.hermes),
+    Client("kimi", "kimi.adapter:KimiAdapter", locations.kimi),
     Client("kiro", "kiro.adapter:KiroAdapter", locations.kiro),
+    Client("openclaw", "openclaw.adapter:OpenClawAdapter", locations.openclaw),
     Client("opencode", "opencode:OpenCodeAdapter", locations.opencode),
     Client("pi", "pi:PiAdapter", locations.pi),
+    Client("qwen", "qwen.adapter:QwenAdapter", locations.qwen),
     Client("vscode", "vscode.adapter:VsCodeAdapter", locations.vscode),
 )
 

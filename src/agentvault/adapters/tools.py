@@ -58,6 +58,11 @@ def make_call(
     )
 
 
+def make_call_as(like: str, key: str, time: float | None, tool: str, arguments: Input, cwd: str) -> Call:
+    """A call of a tool that works as the one named `like` does, although its own name does not say so."""
+    return msgspec.structs.replace(make_call(key, time, like, arguments, cwd), tool=tool)
+
+
 @lru_cache(maxsize=1024)
 def absolute(path: str, cwd: str) -> str:
     """A path or `file://` URL resolved by the rules of the system that wrote it, whichever runs this."""

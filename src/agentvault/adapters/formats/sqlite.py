@@ -14,6 +14,7 @@ from agentvault.adapters.formats.values import decode_json
 from agentvault.core.errors import InvalidInput
 
 _BUSY_MILLISECONDS = 2000
+_PAGE_ROWS = 32
 _object = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -109,3 +110,40 @@ class Database:
             raise InvalidInput(
                 f"{self.path} is damaged or is not a SQLite database; restore it from a backup"
             ) from error
+
+
+class Table:
+    """Some columns of a table that differs between versions. What this version lacks is left out.
+
+    Text is decoded here, so that invalid UTF-8 spoils only its own characters. `binary` columns stay bytes.
+    """
+
+    def __init__(self, database: Database, name: str, columns: str, binary: str = "") -> None:
+        present = {column for (column,) in database.rows("SELECT name FROM pragma_table_info(?)", name)}
+        self._database, self._name, self._binary = database, name, binary.split()
+        self._columns = [column for column in f"{columns} {binary}".split() if column in present]
+        self._selected = ", ".join(
+            f"iif(typeof({column}) = 'text', CAST({column} AS BLOB), {column})" for column in self._columns
+        )
+
+    def rows(self, column: str, value: str, order: str = "rowid") -> Iterator[dict[str, Any]]:
+        """Those in which the column has this value, a few at a time."""
+        if not self._columns:
+            return
+        numbers = self._database.rows(
+            f"SELECT rowid FROM {self._name} WHERE {column} = ? ORDER BY {order}", value
+        )
+        for start in range(0, len(numbers), _PAGE_ROWS):
+            page = [number for (number,) in numbers[start : start + _PAGE_ROWS]]
+            marks = ", ".join("?" * len(page))
+            query = f"SELECT {self._selected} FROM {self._name} WHERE rowid IN ({marks}) ORDER BY {order}"
+            for row in self._database.rows(query, *page):
+                yield {name: self._decoded(name, cell) for name, cell in zip(self._columns, row, strict=True)}
+
+    def first(self, column: str, value: str) -> dict[str, Any]:
+        return next(self.rows(column, value), {})
+
+    def _decoded(self, column: str, cell: object) -> object:
+        if isinstance(cell, bytes) and column not in self._binary:
+            return cell.decode("utf-8", "replace")
+        return cell

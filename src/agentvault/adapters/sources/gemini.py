@@ -4,7 +4,6 @@ Removals and patches describe the model's context, not what was said, and are ig
 """
 
 import hashlib
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -24,6 +23,7 @@ from agentvault.adapters.keys import digest
 from agentvault.adapters.records import Call, Message, Record, Result, SessionInfo
 from agentvault.adapters.sources import gemini_speakers
 from agentvault.adapters.sources.gemini_log import LOG_NAME, read_log
+from agentvault.adapters.sources.gemini_parts import parts_text, prompt_text, response_text, shell_output
 from agentvault.adapters.sources.gemini_rewinds import GeminiRewinds, with_remaining
 from agentvault.adapters.tools import make_call
 from agentvault.adapters.usage import as_count, make_usage
@@ -37,11 +37,7 @@ _NOT_TYPED = (
     "Here is the user's editor context",
     "System: Please",
 )
-_REFERENCED_FILES = "--- Content from referenced files ---"
 _LONGEST_FOLDER = 512
-_SHELL_TRAILER = re.compile(r"(?:\n(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*)+\Z")
-_SHELL_OUTPUT = re.compile(r"^(?:Output|Stdout): (?:\(empty\))?", re.MULTILINE)
-_EXIT_FAILURE = re.compile(r"\nExit Code: -?[1-9]")
 _RANDOM_ID_LENGTH = 32
 _INSTANT_REPLY_SECONDS = 0.1  # No model answers within this many seconds.
 
@@ -68,15 +64,15 @@ class GeminiAdapter(Adapter):
             return read_log(source, cursor, _project_folder(source.path, store.name))
         if source.path.suffix.lower() == ".json":
             return with_remaining(
-                partial(_Chat.read_document, source, split=_document_rows), source.path, cursor
+                partial(GeminiChat.read_document, source, split=document_rows), source.path, cursor
             )
-        return _Chat.read(source, cursor, GeminiRewinds())
+        return GeminiChat.read(source, cursor, GeminiRewinds())
 
     def correct(self, session: SessionInfo, records: Sequence[Record]) -> tuple[SessionInfo, list[Record]]:
         return gemini_speakers.corrected(session, records)
 
 
-def _document_rows(data: bytes) -> list[msgspec.Raw]:
+def document_rows(data: bytes) -> list[msgspec.Raw]:
     header = decode_json(msgspec.json.Decoder(dict[str, msgspec.Raw]), data)
     messages = msgspec.json.decode(header.pop("messages", b"null"), type=list[msgspec.Raw])
     return [msgspec.Raw(msgspec.json.encode(header)), *messages]
@@ -116,9 +112,11 @@ class _State(Struct, omit_defaults=True):
     prompt_line: int = 0  # Where the last message is, if it was the user's.
 
 
-class _Chat(Transcript[_State]):
+class GeminiChat(Transcript[_State]):
     state_type = _State
     decoder = msgspec.json.Decoder(_Row)
+    reply_types: tuple[str, ...] = ("gemini", "model")
+    output_lacks_reasoning = True
 
     def __init__(self, path: Path, state: _State) -> None:
         super().__init__(path, state)
@@ -164,7 +162,7 @@ class _Chat(Transcript[_State]):
         return f"{self.state.id or self.path.stem}/{name or self.line}"
 
     def _message(self, row: _Row) -> bool:
-        if row.type not in ("user", "gemini", "model") or (row.content is None and row.tool_calls is None):
+        if row.type not in ("user", *self.reply_types) or (row.content is None and row.tool_calls is None):
             return row.type in ("info", "warning", "error")
         state, key = self.state, self._key(row)
         before, own_time = state.time, as_time(row.timestamp)
@@ -183,7 +181,7 @@ class _Chat(Transcript[_State]):
             return True
         state.replied = own_time
         self._add_usage(key, row.model, as_dict(row.tokens))
-        if text := _text(row.content).strip():
+        if text := parts_text(row.content).strip():
             reply = Message(key=key, time=state.time, role="assistant", text=text)
             self.records.append(gemini_speakers.attributed_reply(reply))
         for index, call in enumerate(as_dicts(row.tool_calls)):
@@ -200,7 +198,7 @@ class _Chat(Transcript[_State]):
             cache_read=tokens.get("cached"),
             reasoning=tokens.get("thoughts"),
             input_has_cache=True,
-            output_lacks_reasoning=True,
+            output_lacks_reasoning=self.output_lacks_reasoning,
         )
 
     def _prompt(self, row: _Row, summary: bool) -> None:
@@ -256,32 +254,18 @@ def _identity(record: Record) -> tuple[str, str]:
 
 
 def _prompt_text(content: object) -> str:
-    return _INJECTED.strip(_text(content).partition(_REFERENCED_FILES)[0]).strip()
+    return _INJECTED.strip(prompt_text(content)).strip()
 
 
 def _has_tool_result(content: object) -> bool:
     return any("functionResponse" in part for part in as_dicts(content))
 
 
-def _text(content: object) -> str:
-    if isinstance(content, str):
-        return content
-    parts = as_dicts(content if isinstance(content, list) else [content])
-    return "\n".join(
-        text for part in parts if not part.get("thought") and (text := as_text(part.get("text")))
-    )
-
-
 def _output(result: object, shell: bool) -> tuple[str, bool]:
-    responses = [as_dict(as_dict(part.get("functionResponse")).get("response")) for part in as_dicts(result)]
-    texts = [_text(response.get("output") or response.get("error")) for response in responses]
-    text = _HOOK_CONTEXT.strip("\n".join(filter(None, [*texts, _text(result)])))
+    text, failed = response_text(result)
+    text = _HOOK_CONTEXT.strip(text)
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    failed = any(response.get("error") for response in responses)
-    if shell and (trailer := _SHELL_TRAILER.search(text, max(len(text) - 1000, 0))):
-        failed |= bool(_EXIT_FAILURE.search(trailer[0]))
-        text = _SHELL_OUTPUT.split(text[: trailer.start()], maxsplit=1)[-1].removesuffix("\nError: (none)")
-    return text, failed
+    return shell_output(text, failed) if shell else (text, failed)
 
 
 def _project_folder(chat: Path, project_hash: str) -> str:

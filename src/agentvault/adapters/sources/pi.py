@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
@@ -16,7 +16,7 @@ from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, content_text
 from agentvault.adapters.injected import Blocks
 from agentvault.adapters.keys import digest, remember
-from agentvault.adapters.records import Call, Message, Record, Result, SessionInfo, session_kind
+from agentvault.adapters.records import Call, Message, Record, Result, Role, SessionInfo, session_kind
 from agentvault.adapters.sources import pi_speakers
 from agentvault.adapters.sources.pi_rewinds import BRANCH_SUMMARY, PiRewinds
 from agentvault.adapters.templates import Template, as_typed, read_templates
@@ -50,13 +50,13 @@ class PiAdapter(Adapter):
         return find_sources(root, lambda name: name.endswith(".jsonl"))
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
-        return _Session.read(source, cursor, PiRewinds())
+        return PiSession.read(source, cursor, PiRewinds())
 
     def correct(self, session: SessionInfo, records: Sequence[Record]) -> tuple[SessionInfo, list[Record]]:
         return session, pi_speakers.corrected(records)
 
 
-class _Body(Struct, rename="camel", gc=False):
+class Body(Struct, rename="camel", gc=False):
     role: Any = None
     content: Any = None
     timestamp: Any = None
@@ -70,7 +70,7 @@ class _Body(Struct, rename="camel", gc=False):
     usage: Any = None
 
 
-class _Row(Struct, rename="camel", gc=False):
+class Row(Struct, rename="camel", gc=False):
     type: Any = None
     id: Any = None
     timestamp: Any = None
@@ -78,14 +78,14 @@ class _Row(Struct, rename="camel", gc=False):
     parent_id: Any = UNSET
     parent_session: Any = None
     branched_from: Any = None
-    message: _Body | str | None = None
+    message: Body | str | None = None
     summary: Any = None
     name: Any = None
     model: Any = None
     usage: Any = None
 
 
-class _State(Struct, omit_defaults=True):
+class State(Struct, omit_defaults=True):
     id: str = ""
     parent: str = ""
     created: float | None = None
@@ -101,9 +101,9 @@ def _id_in_name(path: str) -> str:
     return PureWindowsPath(path).stem.split("_", 1)[-1]
 
 
-class _Session(Transcript[_State]):
-    state_type = _State
-    decoder = msgspec.json.Decoder(_Row)
+class PiSession(Transcript[State]):
+    state_type = State
+    decoder = msgspec.json.Decoder(Row)
     title = ""
 
     def session(self) -> SessionInfo:
@@ -127,10 +127,10 @@ class _Session(Transcript[_State]):
             folders.insert(0, Path(self.state.cwd, ".pi"))
         return [each for folder in folders for each in read_templates(folder / "prompts", _PLACEHOLDER)]
 
-    def take(self, row: _Row) -> bool:
+    def take(self, row: Row) -> bool:
         state, kind = self.state, as_text(row.type)
         state.time = as_time(row.timestamp) or state.time
-        if kind == "message" and isinstance(row.message, _Body):
+        if kind == "message" and isinstance(row.message, Body):
             return self._message(row, row.message)
         if row.usage:
             self._add_usage(self._key(row, None, kind), row.model or state.model, as_dict(row.usage))
@@ -150,12 +150,12 @@ class _Session(Transcript[_State]):
             return kind in _BOOKKEEPING
         return True
 
-    def _key(self, row: _Row, moment: object, *content: object) -> str:
+    def _key(self, row: Row, moment: object, *content: object) -> str:
         """An entry's ID has only eight digits, so its time and its content are part of the key."""
         entry = row.id if (self.state.time or _IDS_SINCE) >= _IDS_SINCE else None
         return digest(msgspec.json.encode([entry, moment or row.timestamp or self.line, *content]))
 
-    def _add_message(self, key: str, role: Literal["user", "assistant"], text: str) -> None:
+    def _add_message(self, key: str, role: Role, text: str) -> None:
         if text := text.strip():
             self.records.append(Message(key=key, time=self.state.time, role=role, text=text))
 
@@ -172,7 +172,7 @@ class _Session(Transcript[_State]):
             cost=as_dict(usage.get("cost")).get("total"),
         )
 
-    def _message(self, row: _Row, body: _Body) -> bool:
+    def _message(self, row: Row, body: Body) -> bool:
         state, text, call = self.state, content_text(body.content), as_text(body.tool_call_id)
         requests = [block for block in as_dicts(body.content) if block.get("type") == "toolCall"]
         identity = call or [text, body.command, *(request.get("id") for request in requests)]
@@ -181,12 +181,9 @@ class _Session(Transcript[_State]):
         if body.usage:  # A tool's result has that of the calls which the tool made.
             self._add_usage(key, body.model, as_dict(body.usage))
         if body.role == "user":
-            skill, typed = _SKILL.match(text), _ATTACHED.strip(text).strip()
-            self._add_message(
-                key, "user", f"/skill:{skill[1]} {typed}" if skill else as_typed(typed, self._templates)
-            )
+            self._prompt(key, body, text)
         elif body.role == "assistant":
-            self._add_message(key, "assistant", text)
+            self._reply(key, body, text)
             if requests:
                 state.calls_line = self.hold(row)
             for index, request in enumerate(requests):
@@ -197,7 +194,7 @@ class _Session(Transcript[_State]):
                 self._call(f"{key}/{index}", request, nested=True)
                 if request.get("status") == "error":
                     self._result(f"{key}/{index}", as_text(request.get("error")), failed=True)
-            result = self._result(state.calls.pop(call, key), text, bool(body.is_error))
+            result = self._result(state.calls.pop(call, key), text, self._has_failed(body))
             if pi_speakers.may_be_spoken(result):
                 self._add_spoken(call, result)
         elif body.role == pi_speakers.SHELL_TOOL:
@@ -208,6 +205,17 @@ class _Session(Transcript[_State]):
         else:
             return body.role in _INJECTED_ROLES
         return True
+
+    def _prompt(self, key: str, body: Body, text: str) -> None:
+        skill, typed = _SKILL.match(text), _ATTACHED.strip(text).strip()
+        typed = f"/skill:{skill[1]} {typed}" if skill else as_typed(typed, self._templates)
+        self._add_message(key, "user", typed)
+
+    def _reply(self, key: str, body: Body, text: str) -> None:
+        self._add_message(key, "assistant", text)
+
+    def _has_failed(self, body: Body) -> bool:
+        return bool(body.is_error)
 
     def _call(self, key: str, request: dict[str, Any], nested: bool) -> None:
         tool, arguments = as_text(request.get("name")), as_dict(request.get("arguments"))
@@ -220,7 +228,7 @@ class _Session(Transcript[_State]):
 
     def _add_spoken(self, call_id: str, result: Result) -> None:
         row = self.held(self.state.calls_line) if self.state.calls_line else None
-        for request in as_dicts(row.message.content) if row and isinstance(row.message, _Body) else ():
+        for request in as_dicts(row.message.content) if row and isinstance(row.message, Body) else ():
             if request.get("id") == call_id:
                 tool, arguments = as_text(request.get("name")), as_dict(request.get("arguments"))
                 call = make_call(result.call, None, tool, arguments, self.state.cwd)

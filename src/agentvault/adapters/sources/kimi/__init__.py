@@ -1,0 +1,1 @@
+"""Kimi Code, and Kimi CLI, the older client in Python. Both write a `wire.jsonl`, with different rows."""
