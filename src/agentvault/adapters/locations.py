@@ -7,7 +7,7 @@ reader, and look at the disk as little as they can. They are in alphabetical ord
 import os
 from pathlib import Path
 
-from agentvault.adapters.formats.values import as_dict, as_text, read_object
+from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, read_object
 from agentvault.core.app_folders import (
     application_data,
     claude_desktop_folders,
@@ -20,6 +20,7 @@ from agentvault.core.machine import Machine
 
 AIDER_HISTORY = ".aider.chat.history.md"
 OPENCODE_DATABASES = "opencode*.db"  # Each release channel has its own.
+KILO_DATABASES = "kilo*.db"
 
 
 def nowhere(machine: Machine) -> list[Path]:
@@ -53,9 +54,19 @@ def claude_code(machine: Machine) -> list[Path]:
     return roots
 
 
+def cline(machine: Machine) -> list[Path]:
+    data = machine.path("CLINE_DATA_DIR", machine.path("CLINE_DIR", machine.home / ".cline") / "data")
+    sessions = machine.path("CLINE_SESSION_DATA_DIR", data / "sessions")
+    return [sessions, data / "tasks", *_extension_tasks(machine, "saoudrizwan.claude-dev")]
+
+
 def codex(machine: Machine) -> list[Path]:
     home = machine.path("CODEX_HOME", machine.home / ".codex")
     return [home / "sessions", home / "archived_sessions"]
+
+
+def continue_dev(machine: Machine) -> list[Path]:
+    return [machine.path("CONTINUE_GLOBAL_DIR", machine.home / ".continue") / "sessions"]
 
 
 def copilot(machine: Machine) -> list[Path]:
@@ -64,6 +75,19 @@ def copilot(machine: Machine) -> list[Path]:
 
 def cowork(machine: Machine) -> list[Path]:
     return [folder / "local-agent-mode-sessions" for folder in claude_desktop_folders(machine)]
+
+
+def crush(machine: Machine) -> list[Path]:
+    return list(dict.fromkeys(database for _, database in crush_projects(machine)))
+
+
+def crush_projects(machine: Machine) -> list[tuple[str, Path]]:
+    """Each folder in which Crush has been used, with its database."""
+    is_local = machine.platform == "win32" and not machine.env.get("XDG_DATA_HOME")
+    usual = (local_application_data(machine) if is_local else data_home(machine)) / "crush"
+    listed = as_dicts(read_object(machine.path("CRUSH_GLOBAL_DATA", usual) / "projects.json").get("projects"))
+    places = ((as_text(project.get("path")), as_text(project.get("data_dir"))) for project in listed)
+    return [(folder, Path(folder, data, "crush.db")) for folder, data in places if folder and data]
 
 
 def cursor(machine: Machine) -> list[Path]:
@@ -101,6 +125,14 @@ def hermes(machine: Machine) -> list[Path]:
     home = machine.path("HERMES_HOME", usual)
     profiles = [database.parent for database in sorted(home.glob("profiles/*/state.db"))]
     return [folder / name for folder in (home, *profiles) for name in ("state.db", "sessions")]
+
+
+def kilo(machine: Machine) -> list[Path]:
+    data = data_home(machine) / "kilo"
+    tasks = [*_extension_tasks(machine, "kilocode.kilo-code"), machine.home / ".kilocode/cli/global/tasks"]
+    named = data / machine.path("KILO_DB", Path("kilo.db"))
+    listed = named.parent == data and named.match(KILO_DATABASES)
+    return [data, *tasks] if listed or named.name == ":memory:" else [data, named, *tasks]
 
 
 def kimi(machine: Machine) -> list[Path]:
@@ -146,6 +178,15 @@ def qwen(machine: Machine) -> list[Path]:
     return list(dict.fromkeys([home / "projects", home / "tmp", *moved]))
 
 
+def roo(machine: Machine) -> list[Path]:
+    command_line = machine.home / ".vscode-mock/global-storage/tasks"
+    return [*_extension_tasks(machine, "rooveterinaryinc.roo-cline"), command_line]
+
+
 def vscode(machine: Machine) -> list[Path]:
     stores = ("workspaceStorage", "globalStorage/emptyWindowChatSessions")
     return [user / store for user in vscode_user_folders(machine) for store in stores]
+
+
+def _extension_tasks(machine: Machine, extension: str) -> list[Path]:
+    return [user / f"globalStorage/{extension}/tasks" for user in vscode_user_folders(machine)]

@@ -68,8 +68,10 @@ class _Template(Struct, frozen=True):
 class Commands:
     """The commands in the user's settings and in a session's project, as they are defined today."""
 
-    def __init__(self, settings: Sequence[Path]) -> None:
+    def __init__(self, settings: Sequence[Path], names: Sequence[str] = ("opencode",)) -> None:
+        """`names` are those of the client's folder in a project and of its settings files."""
         self._settings = settings
+        self._names = names
         self._by_folder: dict[str, list[_Template]] = {}
 
     def typed(self, prompt: str, cwd: str) -> str:
@@ -93,9 +95,9 @@ class Commands:
     def _templates(self, cwd: str) -> list[_Template]:
         if cwd not in self._by_folder:
             above = [Path(cwd), *Path(cwd).parents] if Path(cwd).is_absolute() else []
-            folders = [*(folder / ".opencode" for folder in above), *self._settings]
+            folders = [*(folder / f".{name}" for folder in above for name in self._names), *self._settings]
             defined = [each for folder in folders for each in _markdown_commands(folder)]
-            defined += [each for folder in (*above, *folders) for each in _json_commands(folder)]
+            defined += [each for folder in (*above, *folders) for each in _json_commands(folder, self._names)]
             templates = [_parse(name, text) for name, text in defined]
             templates.sort(key=_length, reverse=True)  # One template may begin with another.
             self._by_folder[cwd] = [each for each in templates if _length(each) >= _SHORTEST_TEMPLATE]
@@ -129,8 +131,8 @@ def _markdown_commands(folder: Path) -> Iterator[tuple[str, str]]:
                     yield name, body.replace("\n", "\r\n")
 
 
-def _json_commands(folder: Path) -> Iterator[tuple[str, str]]:
-    for file in ("opencode.json", "opencode.jsonc"):
+def _json_commands(folder: Path, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for file in (f"{name}.{ending}" for name in names for ending in ("json", "jsonc")):
         if text := _read(folder / file):
             settings = as_dict(embedded_json(_TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text))))
             commands = as_dict(settings.get("command")) | as_dict(settings.get("commands"))

@@ -1,14 +1,16 @@
 """OpenCode's database: the tables of 2.x, those of later 1.x, or both after an upgrade."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from msgspec import Struct
 
 from agentvault.adapters.adapter import Batch, Source
-from agentvault.adapters.batches import session_batches
+from agentvault.adapters.batches import Item, session_batches
 from agentvault.adapters.formats.sqlite import Database, json_object
 from agentvault.adapters.formats.values import as_dict, as_text, as_time, embedded_json
 from agentvault.adapters.formats.watermark import Entry, Watermark
+from agentvault.adapters.records import SessionInfo
 from agentvault.adapters.sources.opencode_commands import Commands
 from agentvault.adapters.sources.opencode_turns import Turn, session_info, session_items, turn_v1, turn_v2
 from agentvault.core.errors import InvalidInput
@@ -21,6 +23,7 @@ _COLUMNS = {
     "fork_session_id",
     "directory",
     "title",
+    "slug",
     "revert",
     "time_created",
 }
@@ -71,7 +74,16 @@ _GENERATIONS = (
 )
 
 
-def read_database(source: Source, cursor: bytes | None, commands: Commands) -> Iterator[Batch]:
+# Given a session, its slug and its turns, returns the session, items that come first, and the other turns.
+Split = Callable[
+    [SessionInfo, str, Iterator[Turn | str]], tuple[SessionInfo, Iterable[Item], Iterable[Turn | str]]
+]
+
+
+def read_database(
+    source: Source, cursor: bytes | None, commands: Commands, split: Split | None = None
+) -> Iterator[Batch]:
+    """`split` is for a client that has copied sessions of another format into this database."""
     with Database(source.path) as database:
         tables = database.tables()
         present = [generation for generation in _GENERATIONS if generation.sessions in tables]
@@ -96,7 +108,9 @@ def read_database(source: Source, cursor: bytes | None, commands: Commands) -> I
                 fields["worktree"] = worktrees.get(fields.get("project_id"))
                 session = session_info(fields, as_time(database.value(query, name)))
                 revert = as_dict(embedded_json(as_text(fields.get("revert")) or "{}"))
-                items = session_items(session, generation.turns(database, name), revert, commands)
+                turns, slug = generation.turns(database, name), as_text(fields.get("slug"))
+                session, first, own = split(session, slug, turns) if split else (session, (), turns)
+                items = chain(first, session_items(session, own, revert, commands))
                 size = source.size // len(found)
                 yield from session_batches(session, items, before, after, size, deletes=True)
 

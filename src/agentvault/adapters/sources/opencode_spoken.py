@@ -17,7 +17,7 @@ _FEEDBACK = re.compile(
 )
 # Version 2 gives these the same type of error as the person's reason.
 _NOT_FEEDBACK = ("Permission denied", "This non-interactive run cannot", "The user rejected permission")
-_PLAN_FILE = re.compile(r"[\\/]\.?opencode[\\/]plans?[\\/][^\\/]+\.md\Z")
+_PLAN_FILE = re.compile(r"[\\/]\.?(?:opencode|kilo)[\\/]plans?[\\/][^\\/]+\.md\Z")
 _PLAN_APPROVED = "User approved switching to build agent"
 
 Json = dict[str, Any]

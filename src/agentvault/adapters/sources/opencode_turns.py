@@ -26,7 +26,7 @@ _SUBAGENT_PREAMBLE = re.compile(r"\AYou are a subagent (?:spawned|\[).*\n")
 _CLEARED = "[Old tool result content cleared]"
 _USERS_COMMAND = "The following tool was executed by the user"
 _HASH = re.compile("[0-9a-f]{40}")
-_OWN_WORKTREE = re.compile(r"[\\/]opencode[\\/]worktree[\\/]")
+_OWN_WORKTREE = re.compile(r"[\\/](?:(?:opencode|kilo)[\\/]worktree|\.kilo(?:code)?[\\/]worktrees)[\\/]")
 _PARTS = {
     *("text", "reasoning", "tool", "file", "agent", "subtask", "compaction"),
     *("step-start", "step-finish", "snapshot", "patch", "retry"),
@@ -52,6 +52,7 @@ class Turn(Struct, frozen=True):
     by_user: bool = False  # Its call is a command that the person ran with `!`.
     scheduled: bool = False  # A timer sent this prompt.
     reply: Json = {}  # The message, if a model wrote it.
+    is_migrated: bool = False  # Kilo copied it from one of its older tasks.
 
 
 def session_info(fields: Json, first_turn: float | None) -> SessionInfo:
@@ -97,6 +98,7 @@ def turn_v1(name: str, message: Json, parts: list[Json], previous: Turn | None) 
         parts,
         by_user=by_user,
         reply=message if role == "assistant" else {},
+        is_migrated=as_dict(message.get("model") or message).get("providerID") == "legacy",
     )
 
 

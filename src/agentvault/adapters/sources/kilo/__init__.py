@@ -1,0 +1,1 @@
+"""Kilo Code, which has OpenCode's format today and had Cline's before. `migrated.py` joins the two."""
