@@ -91,6 +91,8 @@ def test_a_task_with_xml_calls_that_cline_wrote_and_resumed(home, got):
         Edit(f"{SHOP}/cart.py", "absent", "x"),
     ]
     assert [failed for _, failed in got.results(XML_TASK)] == [False, False, False, True, True]
+    assert got.results(XML_TASK)[1][0] == "The content was successfully saved to cart.py."
+    assert got.results(XML_TASK)[3][0].startswith("The SEARCH block:")
 
     got.read(lay_out("cline-2/xml-resumed", home))
     assert got.latest[0][1].text == "Always use Decimal for money."
@@ -159,6 +161,13 @@ def test_only_the_persons_words_are_theirs(home, got):
     messages = got.read(home).of("s", Message)
     assert [each.text for each in messages if each.role != "client"] == ["/ship now", "Half even"]
     assert got.parts("s") == [("user", "answer", "Half up?", "Half even")]
+
+
+def test_a_scheduled_prompt_is_the_clients(home, got):
+    write(
+        home, "s", prompt("a", "Review."), prompt("b", "Thanks."), sessionHistoryOrigin={"mode": "automation"}
+    )
+    assert got.read(home).said("s") == [("client", "Review."), ("user", "Thanks.")]
 
 
 def test_the_variables_move_the_folders(home):

@@ -32,6 +32,7 @@ def test_a_session_and_its_fork_that_continue_wrote(home, got):
     assert [role for role, _ in got.said(PARENT)] == ["user", "assistant", "assistant"]
     assert [edit.path[-8:] for call in got.calls(PARENT) for edit in call.edits] == ["/cart.py", "NOTES.md"]
     assert [failed for _, failed in got.results(PARENT)] == [False, False, False, False, True]
+    assert got.results(PARENT)[4][0].startswith("Exit code 2\nls: cannot access")
     own = [record.text for key, record in got.records[FORK].items() if key not in got.records[PARENT]]
     assert own == ["Always use Decimal for money.", "Noted: Decimal for money."]
     usage = sorted((each.tokens, each.model) for each in usage_in(got.adapter, home))

@@ -82,6 +82,12 @@ def test_a_migrated_task_is_stored_once(home, got, is_kept):
     assert fresh.said("ses_fork") == [("user", "Now the tip.")]
 
 
+def test_the_prompt_that_hands_over_a_plan_is_the_clients(home, got):
+    sent = "Plan file: a.md\nRead this file first and treat it as the source of truth for implementation."
+    write_session(home, "s", [("user", "kilo", text(sent))])
+    assert got.read(*got.adapter.roots(Machine(home))).said("s") == [("client", sent)]
+
+
 def test_a_command_in_kilos_folder_is_stored_as_typed(home, got):
     template = "Check the release notes and then tag the version $ARGUMENTS"
     write_text(home / "shop/.kilo/command/tag.md", template)

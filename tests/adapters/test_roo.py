@@ -5,10 +5,11 @@ from random import Random
 
 import pytest
 
-from agentvault.adapters.records import Edit
+from agentvault.adapters.records import Edit, Result
 from agentvault.adapters.sources.cline.task_tools import split_reply, task_call
 from agentvault.adapters.sources.cline.task_words import split_words
 from agentvault.adapters.sources.roo import RooAdapter
+from agentvault.history.extract.refusals import is_refusal
 from tests.adapters.collected import Collected
 from tests.adapters.conformance.cases.cline import text, xml
 from tests.adapters.conformance.script import write_json, write_rows
@@ -120,6 +121,26 @@ def test_a_tag_in_a_file_or_an_output_is_not_the_persons(home, got, content):
     )
     assert got.read(home).said("t") == [("user", "See @/a")]
     assert got.results("t") == [(content, False)] * 2
+
+
+def test_a_refusal_without_a_reason_is_no_error(home, got):
+    for number, denial in enumerate(
+        ["The user denied this operation.", '{"status":"denied","message":"No."}']
+    ):
+        write(
+            home,
+            START,
+            reply(2, use("execute_command", command="rm x")),
+            user(3, result(denial)),
+            name=f"{number}",
+        )
+        assert is_refusal(*got.read(home).of(f"{number}", Result))
+
+
+def test_the_context_that_the_agent_wrote_for_a_new_task_is_a_summary(home, got):
+    context = "1. Current Work: a\n2. Key Technical Concepts: b\n5. Pending Tasks and Next Steps: c"
+    write(home, user(1, f"<task>\n{context}\n</task>"))
+    assert got.read(home).said("t") == [("summary", context)]
 
 
 def test_a_slash_command_is_restored():

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from agentvault.adapters.adapter import Batch, Source
+from agentvault.adapters.adapter import Batch
 from agentvault.adapters.batches import Item, session_batches
 from agentvault.adapters.formats.json_stream import JsonStream
 from agentvault.adapters.formats.values import decode_json
@@ -73,16 +73,6 @@ def document_rows(path: Path, name: str | None = None) -> Iterator[Json | str]:
                 f"{path} is not a session in a known format ({error}); it is read again when it changes"
             ) from None
         yield f"after item {number}: skipped, {error}"
-
-
-def stamped_with(source: Source, *others: Path) -> Source:
-    """The source, with a stamp that also covers those of the other files that exist."""
-    stamp = source.stamp
-    for path in others:
-        with suppress(OSError):
-            status = path.stat()
-            stamp += f" {status.st_size}:{status.st_mtime_ns}"
-    return replace(source, stamp=stamp)
 
 
 def document_batches(

@@ -11,7 +11,8 @@ from agentvault.adapters.sources.opencode_commands import Commands
 _ADDED = Blocks("system-reminder", "ultrawork-mode", "EXTREMELY_IMPORTANT")
 _SENT_BY_PLUGIN = re.compile(
     r"\s*(?:\[(?:SYSTEM (?:DIRECTIVE|REMINDER)|(?:ALL )?BACKGROUND TASKS? [A-Z]+|RALPH LOOP)\b"
-    r"|<pty_exited>|▣ DCP\b|Continue if you have next steps(?:\Z|, or stop and ask for clarification))"
+    r"|<pty_exited>|▣ DCP\b|Continue if you have next steps(?:\Z|, or stop and ask for clarification)"
+    r"|Plan file: [^\n]+\nRead this file first and treat it as the source of truth)"  # Kilo's own.
 )
 _SIGNED_BY_PLUGIN = re.compile(r"<!-- [A-Z]{1,20}_INTERNAL_INITIATOR -->\Z")
 _SIGNATURE_CHARS = 60

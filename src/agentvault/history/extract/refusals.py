@@ -11,6 +11,7 @@ from agentvault.core.regex import lazy_pattern
 _REFUSED = lazy_pattern(
     r"(?:\w*Error: )?(?:The user (?:doesn't want to (?:proceed|take this action)|rejected |dismissed this"
     r"|wants to clarify)|Permission for this tool use was denied|User (?:rejected|denied|declined)\b"
+    r"|The user denied this operation|\{\"status\":\"denied\""
     r"|\[Operation Cancelled\]|Rejected: |\{\"rejected\":|[^\n]{0,80}\b"
     r"(?i:rejected|denied|blocked|aborted) by (?:the )?user)"
 )

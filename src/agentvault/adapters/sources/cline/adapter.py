@@ -5,8 +5,7 @@ from pathlib import Path
 
 from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
-from agentvault.adapters.discovery import find_sources
-from agentvault.adapters.formats.json_document import stamped_with
+from agentvault.adapters.discovery import find_sources, with_companion
 from agentvault.adapters.sources.cline import sessions, tasks
 from agentvault.core.machine import Machine
 
@@ -27,7 +26,7 @@ class ClineAdapter(Adapter):
             if source.path.name == tasks.MESSAGES:
                 yield tasks.stamped(source)
             else:
-                yield stamped_with(source, sessions.manifest_beside(source.path))
+                yield with_companion(source, sessions.manifest_beside(source.path))
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
         if source.path.name == tasks.MESSAGES:

@@ -32,7 +32,8 @@ _PART = re.compile(r"_part_\d+\Z")  # A message that mixes results and text is s
 
 
 class SessionTurns:
-    def __init__(self, session: SessionInfo) -> None:
+    def __init__(self, session: SessionInfo, *, is_scheduled: bool) -> None:
+        self._is_scheduled = is_scheduled  # A timer or an event sent the next prompt.
         self._session = session
         self._time = session.created
         self._calls: dict[str, list[Call]] = {}  # By the model's ID, until they have results.
@@ -75,7 +76,10 @@ class SessionTurns:
             text = "\n\n".join(filter(None, texts))
             # A prompt that was kept through a compaction is shown as the system's, but is still the person's.
             is_notice = kind in _NOTICES or (kind != "compaction" and "displayRole" in metadata)
-            yield from self._say("client" if is_notice or text.startswith(_CLIENT_PROMPTS) else "user", text)
+            is_sent = is_notice or self._is_scheduled or text.startswith(_CLIENT_PROMPTS)
+            yield from self._say("client" if is_sent else "user", text)
+            if text and not is_notice:
+                self._is_scheduled = False
 
     def _say(self, role: Role, text: str) -> Iterator[Message]:
         if text.strip():

@@ -57,7 +57,9 @@ def read_session(source: Source, cursor: bytes | None, roots: Sequence[Path]) ->
                 yield from _task_items(session, copied)
             yield from (row for row in copied if isinstance(row, str))
             rows = chain(following, rows)
-        yield from SessionTurns(session).items(rows)
+        yield from SessionTurns(session, is_scheduled=is_lead and origin.get("mode") == "automation").items(
+            rows
+        )
 
     yield from document_batches(session, items, cursor, source.size)
 

@@ -36,7 +36,13 @@ _FAILED = re.compile(
     r"|Error (?:reading|executing|applying|writing)|Error:\n"
 )
 _COMMAND_STATUS = re.compile(r"\ACommand executed[^\n]*\nOutput:\n")
-_WHOLE_FILE = "\n\nHere is the full, updated content of the file"
+# After an edit, the client sends the whole file and the same advice every time.
+_AFTER_EDIT = re.compile(
+    r"\n\n(?:Here is the full, updated content of the file|This is likely because the SEARCH)"
+)
+_TOOL_ERROR = "The tool execution failed with the following error:\n<error>\n"
+# The sections of the context with which the model starts a new task for the person.
+_HANDOVER = ("Current Work", "Key Technical Concepts", "Pending Tasks and Next Steps")
 _MODEL = re.compile(r"^<model>([^<\n]+)</model>$", re.MULTILINE)
 
 
@@ -189,8 +195,10 @@ class TaskTurns:
     def _result(self, use: _Use, call: Call) -> Result:
         failed = use.is_error or any(_FAILED.match(text) or text.startswith(_DENIED) for text in use.outputs)
         text = _COMMAND_STATUS.sub("", "\n".join(use.outputs))
+        if text.startswith(_TOOL_ERROR):
+            text = text.removeprefix(_TOOL_ERROR).removesuffix("\n</error>")
         if call.edits:
-            text = text.partition(_WHOLE_FILE)[0]
+            text = _AFTER_EDIT.split(text, maxsplit=1)[0]
         return Result(key=f"{call.key}:result", time=self._time, call=call.key, text=text, failed=failed)
 
     def _prompt(self, words: str) -> Message:
@@ -199,8 +207,10 @@ class TaskTurns:
             self._replies = Keys(key)
         # A parent writes only the first prompt of its subtask, and the person any others.
         is_reply = self._has_prompt and self._session.kind == "subagent"
+        is_handover = not self._has_prompt and all(section in words for section in _HANDOVER)
+        role: Role = "summary" if is_handover else "user"
         self._has_prompt = True
-        return Message(key=key, time=self._time, role="user", text=words, kind="answer" if is_reply else "")
+        return Message(key=key, time=self._time, role=role, text=words, kind="answer" if is_reply else "")
 
 
 def _result_texts(content: object) -> list[str]:

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from agentvault.adapters.adapter import Batch, Source
 from agentvault.adapters.batches import Item, Mark
-from agentvault.adapters.discovery import find_sources
-from agentvault.adapters.formats.json_document import Json, document_batches, document_rows, stamped_with
+from agentvault.adapters.discovery import find_sources, with_companion
+from agentvault.adapters.formats.json_document import Json, document_batches, document_rows
 from agentvault.adapters.formats.values import as_text, as_time, content_text
 from agentvault.adapters.records import SessionInfo, session_kind
 from agentvault.adapters.sources.cline.task_display import DISPLAYED, Display, read_display
@@ -40,7 +40,7 @@ def task_files(root: Path) -> Iterator[Source]:
 
 
 def stamped(source: Source) -> Source:
-    return stamped_with(source, source.path.parent / DISPLAYED, source.path.parent / ITEM)
+    return with_companion(with_companion(source, source.path.parent / DISPLAYED), source.path.parent / ITEM)
 
 
 def read_task(source: Source, cursor: bytes | None, dialect: Dialect) -> Iterator[Batch]:

@@ -27,6 +27,9 @@ _LIKE = {
 }
 _FIELDS = {"filepath": "file_path", "changes": "new_string"}
 _FAILED = ("errored", "canceled")
+_COMMAND_ERROR = re.compile(
+    r"\A(?:Error executing tool Bash|Bash command failed): Error \(exit code (\d+)\): "
+)
 _ANSWER = re.compile(r'User (?:selected option \d+|provided custom answer|answered): "(.*)"', re.DOTALL)
 
 
@@ -132,6 +135,8 @@ class Turns:
         # In the editor, a command that ends with an error is done, and says so only in its output's status.
         failed |= any(as_text(output.get("status")).startswith("Command failed") for output in outputs)
         text = "\n".join(as_text(output.get("content")) for output in outputs)
+        if failed:
+            text = _COMMAND_ERROR.sub(r"Exit code \1\n", text)
         result = Result(key=f"{key}:result", call=key, text=text, failed=failed)
         yield result
         if tool == "AskQuestion" and (answer := _ANSWER.fullmatch(text)) and answer[1].strip():
