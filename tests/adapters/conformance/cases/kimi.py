@@ -1,5 +1,6 @@
 import hashlib
 import json
+from pathlib import Path
 
 from tests.adapters.conformance.script import Case, write_json, write_lines
 
@@ -26,7 +27,7 @@ def _rows_of(step):
 
 
 def write(home, chat):
-    folder = home / ".kimi-code/sessions/wd_work" / f"session_{chat.id}"
+    folder = home / ".kimi-code/sessions" / f"wd_{Path(chat.cwd).name}" / f"session_{chat.id}"
     write_json(folder / "state.json", {"cwd": chat.cwd, "createdAt": chat.steps[0].millis})
     rows = [row | {"time": step.millis} for step in chat.steps for row in _rows_of(step)]
     return write_lines(folder / "agents/main/wire.jsonl", [{"type": "metadata"}, *rows])

@@ -18,7 +18,7 @@ from agentvault.adapters.formats.values import (
     read_object,
 )
 from agentvault.adapters.records import SessionInfo, session_kind
-from agentvault.adapters.sources.kimi.turns import Turns, TurnsState, typed_text
+from agentvault.adapters.sources.kimi.turns import Turns, TurnsState, result_text, typed_text
 from agentvault.adapters.usage import make_usage
 
 _BOOKKEEPING = {
@@ -68,7 +68,9 @@ class OlderWire(Turns[_State]):
 
     def session(self) -> SessionInfo:
         main, is_subagent = self._main_folder.name, self._folder != self._main_folder
-        title = as_text(read_object(self._folder / "state.json").get("custom_title"))
+        about = read_object(self._folder / "state.json")
+        # Until a title is given, the client fills in the start of a prompt.
+        title = as_text(about.get("custom_title")) if about.get("title_generated") else ""
         is_fork = title.startswith(_FORK_TITLES)  # Nothing else says so, or names the parent.
         return SessionInfo(
             id=f"{main}-{self._folder.name}" if is_subagent else main,
@@ -102,7 +104,7 @@ class OlderWire(Turns[_State]):
             value = as_dict(payload.get("return_value"))
             output, remark = content_text(value.get("output")), as_text(value.get("message"))
             failed = bool(value.get("is_error"))
-            text = f"{output.rstrip()}\n{remark}".strip() if failed else output or remark
+            text = result_text(output, remark, failed)
             self.add_result(self._key(row), as_text(payload.get("tool_call_id")), text, failed)
         elif kind == "StatusUpdate":
             self._add_usage(row, as_dict(payload.get("token_usage")))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from agentvault.adapters import spoken
 from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, content_text, embedded_json
-from agentvault.adapters.injected import Blocks
+from agentvault.adapters.injected import Blocks, between
 from agentvault.adapters.keys import remember
 from agentvault.adapters.records import Message, Result, Role
 from agentvault.adapters.tools import make_call_as
@@ -18,11 +18,12 @@ from agentvault.adapters.tools import make_call_as
 _INJECTED = Blocks("system-reminder", "system", "git-context")
 _SUMMARY = "Previous context has been compacted. Here is the compaction output:"
 _REFUSAL = re.compile(
-    r"(?:<system>ERROR: )?(?:The tool call is rejected by the user\. User feedback: "
+    r"(?:The tool call is rejected by the user\. User feedback: "
     r'|Tool "[^"\n]{1,200}" was not run because the user rejected the approval request\. Reason: '
     r"|User rejected the plan\. Feedback:\n)"
 )
 _ADVICE = " Try a different approach — don't retry"
+_APPROVED_PLAN = "\n## Approved Plan:\n"
 _QUESTION_TOOL = "AskUserQuestion"
 
 
@@ -38,6 +39,11 @@ State = TypeVar("State", bound=TurnsState)
 
 def typed_text(content: object) -> str:
     return _INJECTED.strip(content_text(content)).strip()
+
+
+def result_text(output: str, remark: str, failed: bool) -> str:
+    """The older client keeps its own remark, such as the exit code, apart from a tool's output."""
+    return f"{output.rstrip()}\n{remark}".strip() if failed else output or remark
 
 
 class Turns(Transcript[State], ABC):
@@ -73,9 +79,10 @@ class Turns(Transcript[State], ABC):
         role, text = message.get("role"), content_text(message.get("content"))
         if role == "tool":
             name = as_text(message.get("toolCallId") or message.get("tool_call_id"))
-            self.add_result(
-                key, name, text, bool(message.get("isError")) or text.startswith("<system>ERROR: ")
-            )
+            remark = between(text, "system") if text.startswith("<system>") else ""
+            output = text.partition("</system>")[2].removeprefix("\n") if remark else text
+            failed = bool(message.get("isError")) or remark.startswith("ERROR: ")
+            self.add_result(key, name, result_text(output, remark.removeprefix("ERROR: "), failed), failed)
         elif role not in ("user", "assistant"):
             return False
         elif text.startswith(f"<system>{_SUMMARY}"):
@@ -97,7 +104,9 @@ def _spoken_in(tool: str, result: Result) -> Iterator[Message]:
         for number, (question, given) in enumerate(answers.items()):
             if text := as_text(given).strip():
                 yield spoken.answer(result, question, text, number)
+    elif tool == "ExitPlanMode" and (plan := result.text.partition(_APPROVED_PLAN)[2].strip()):
+        yield spoken.plan(result, plan)
     elif (result.failed or tool == "ExitPlanMode") and (refusal := _REFUSAL.match(result.text)):
-        reason = result.text[refusal.end() :].removesuffix("</system>").partition(_ADVICE)[0].strip()
+        reason = result.text[refusal.end() :].partition(_ADVICE)[0].strip()
         if reason:
             yield spoken.refusal(result, "The plan" if tool == "ExitPlanMode" else tool, reason)

@@ -109,7 +109,7 @@ class Wire(Turns[_State]):
         if is_random(as_text(name)):
             return as_text(name)
         moment = row.time or (self.path.parents[2].name, self.line)
-        return make_key(self.state.cwd, self.path.parent.name, moment, content)
+        return make_key(self.path.parents[2].parent.name, self.path.parent.name, moment, content)
 
     def _message(self, row: _Row, message: dict[str, Any]) -> bool:
         origin, content = as_dict(message.get("origin")), message.get("content")

@@ -7,11 +7,13 @@ from agentvault.adapters.records import Role
 
 _ROUTINE = (
     *("[OpenClaw heartbeat poll]", "Read HEARTBEAT.md if it exists", "Follow the heartbeat monitor scratch"),
-    *("A new session was started via /new or /reset", "Pre-compaction memory flush."),
+    *("A new session was started via /new or /reset", "Pre-compaction memory flush"),
+    "[Startup context loaded by runtime]",
 )
 _CLIENT = (
     *("[OpenClaw ", "[cron:", "[System Message]", "[Subagent Context]", "[Internal task completion event]"),
     *("A scheduled reminder has been triggered", "An async command ", "OpenClaw runtime context (internal)"),
+    "[System] ",
 )
 _SILENT_REPLIES = ("HEARTBEAT_OK", "NO_REPLY", "REPLY_SKIP", "ANNOUNCE_SKIP")
 _REPLY_TAG = re.compile(r"\A\[\[\s*reply_to[^\]\n]{0,100}\]\]")
@@ -26,9 +28,12 @@ _TRAILERS = ("\nContext: ⟦openclaw:ctx⟧\n", "\nUntrusted context (metadata, 
 _ADDITION = re.compile(
     r"\s*(?:[^\n]{1,100}(?:⟦openclaw:ctx⟧|\(untrusted[^\n)]{0,60}\):)\n(?:```json\n(?s:.*?)\n```|(?:.+\n)*+)"
     r"|System(?: \(untrusted\))?: \[\d{4}-.*(?:\nSystem(?: \(untrusted\))?:.*)*+"
+    r"|\[Bootstrap pending\]\n(?:.+\n)*+|\[Queued user message [^\]\n]{1,200}\]"
     r"|Context:\n<active_memory_plugin>(?s:.*?)</active_memory_plugin>"
     r"|\[[A-Z](?:[^\]\n]{1,200} )?\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]{0,40}\])"
 )
+_QUEUED_START = "[Queued messages while agent was busy]"
+_QUEUED_ITEM = re.compile(r"^---\nQueued #\d+.*\n", re.MULTILINE)
 _FOOTER = re.compile(r"\n\[(?:message_id|from): [^\n]{1,200}\]\Z")
 _GROUP = re.compile(
     r'"is_group_chat": ?true|"group_(?:subject|channel)":|^\[from: |^\[Chat messages since', re.M
@@ -54,6 +59,11 @@ def reply_text(text: str) -> str:
 def prompt(text: str, provenance: dict[str, Any], is_owner: object, session_key: str) -> tuple[Role, str]:
     """The speaker and their words. Earlier versions do not say who the owner is."""
     words, additions = _split(text)
+    if words.startswith(_QUEUED_START) or text.startswith(
+        _QUEUED_START
+    ):  # Each of them has additions of its own.
+        items = [_split(item) for item in _QUEUED_ITEM.split(text)[1:]]
+        words, additions = "\n\n".join(item for item, _ in items), "\n".join(added for _, added in items)
     if provenance.get("kind") == "inter_session" or words.startswith("[Inter-session message]"):
         return "other_agent", words
     if provenance.get("kind") == "internal_system" or words.startswith((*_ROUTINE, *_CLIENT)):
