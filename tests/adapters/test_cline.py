@@ -122,6 +122,18 @@ def test_a_migrated_task_is_stored_once(home, got, original):
         assert sum(usage.tokens for usage in usage_in(got.adapter, home)) == 480
 
 
+def test_turns_that_are_copied_back_into_a_migrated_task_are_not_read_there(home, got):
+    folder = home / "tasks/t"
+    write_json(
+        folder / "api_conversation_history.json",
+        [message("", "user", text("<task>Go</task>")), message("", "assistant", text("Copy."))],
+    )
+    write_json(folder / "ui_messages.json", [{"ts": T, "say": "completion_result", "text": "Copy."}])
+    counts = {"baseApiMessageCount": 1, "writtenApiMessageCount": 2, "writtenUiMessageCount": 1}
+    write_json(folder / "sdk_writeback.json", counts)
+    assert got.read(home).said("t") == [("user", "Go")]
+
+
 def test_turns_that_were_imported_from_another_client_are_left_to_it(home, got):
     imported = [message("a", "user", text("From Codex.")), message("b", "assistant", text("Yes."))]
     write(home, "s", *imported, prompt("c", "Go on."), importedFrom={"tool": "codex"})
@@ -157,10 +169,12 @@ def test_only_the_persons_words_are_theirs(home, got):
         prompt("d", "System-delivered teammate async run updates:\n- done"),
         message("e", "user", text("Try another way."), metadata={"kind": "loop_detection_notice"}),
         message("f", "assistant", text("Rate limited."), metadata={"displayOnly": True}),
+        message("g", "user", {"type": "a_later_kind", "text": "Unknown."}),
     )
     messages = got.read(home).of("s", Message)
     assert [each.text for each in messages if each.role != "client"] == ["/ship now", "Half even"]
     assert got.parts("s") == [("user", "answer", "Half up?", "Half even")]
+    assert got.unknown["s"] == 1
 
 
 def test_a_scheduled_prompt_is_the_clients(home, got):

@@ -33,7 +33,7 @@ def _walk(path: Path, name: str | None) -> Iterator[tuple[str | None, bytes]]:
             yield from ((None, stream.raw()) for _ in stream.items())
             return
         if name is None or stream.peek() != "{":
-            raise ValueError("it is not a list in JSON and UTF-8")
+            raise ValueError("it does not begin as JSON in UTF-8 of the expected shape")
         has_list = False
         for member in stream.members():
             if member == name and stream.peek() == "[":

@@ -10,7 +10,7 @@ from agentvault.adapters.formats.values import as_dict, as_text, as_time, conten
 from agentvault.adapters.injected import Blocks
 from agentvault.adapters.records import Call, Message, Role, SessionInfo
 from agentvault.adapters.sources.cline.session_tools import session_calls, session_results
-from agentvault.adapters.sources.cline.task_turns import blocks_of
+from agentvault.adapters.sources.cline.task_turns import blocks_of, unknown_blocks
 from agentvault.adapters.usage import make_usage
 
 _ADDED = Blocks(
@@ -61,6 +61,7 @@ class SessionTurns:
         if name != self._name:
             self._name, self._keys = name, Keys(name) if name else self._without_id
         kind, blocks = as_text(metadata.get("kind")), blocks_of(row)
+        yield from unknown_blocks(blocks)
         if "compaction" in kind:
             yield Mark.GAP  # Earlier versions delete what they have summarised.
         if kind == "compaction_summary":

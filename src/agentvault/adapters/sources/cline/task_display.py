@@ -35,13 +35,13 @@ class Display:
             yield replace(request, key=f"{task}/{request.key}", model=request.model or named)
 
 
-def read_display(folder: Path, *, is_roo: bool) -> Display:
+def read_display(folder: Path, skipped: range, *, is_roo: bool) -> Display:
     display = Display()
     try:
-        for row in document_rows(folder / DISPLAYED):
+        for index, row in enumerate(document_rows(folder / DISPLAYED)):
             if isinstance(row, str):
                 display.problems.append(f"{DISPLAYED}, {row}")
-            elif time := as_time(row.get("ts")):
+            elif index not in skipped and (time := as_time(row.get("ts"))):
                 display.started = display.started or time
                 _take(display, row, time, is_roo)
     except FileNotFoundError:

@@ -25,6 +25,10 @@ _SPEAKING: dict[str, tuple[str, Role]] = {
     "summarize_task": ("context", "summary"),
     "condense": ("context", "summary"),
 }
+_BLOCKS = (
+    *("text", "tool_use", "tool_result", "image", "file", "document"),
+    *("thinking", "redacted_thinking", "reasoning", "thoughtSignature"),
+)
 _ASK = "ask_followup_question"
 _HEADING = re.compile(r"\[([a-z]\w*)\b.*?\] Result:\s?", re.DOTALL)
 _NO_OUTPUT = ("(tool did not return anything)", "[migration] Tool result missing")
@@ -64,6 +68,10 @@ def blocks_of(message: Json) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
 
 
+def unknown_blocks(blocks: list[Json]) -> list[Mark]:
+    return [Mark.UNKNOWN for block in blocks if block.get("type") not in _BLOCKS]
+
+
 class TaskTurns:
     """With `is_dated`, a record follows the time of the last reply, so its key outlasts earlier messages."""
 
@@ -88,6 +96,7 @@ class TaskTurns:
             yield Mark.UNKNOWN
             return
         self._known += 1
+        yield from unknown_blocks(blocks)
         if message.get("isSummary"):
             texts = [as_text(block.get("text")) for block in blocks if block.get("type") == "text"]
             # The blocks after the summary repeat files and commands for the model.

@@ -12,12 +12,13 @@ from agentvault.adapters.adapter import Batch, Source
 from agentvault.adapters.batches import Item, Mark
 from agentvault.adapters.discovery import find_sources, with_companion
 from agentvault.adapters.formats.json_document import Json, document_batches, document_rows
-from agentvault.adapters.formats.values import as_text, as_time, content_text
+from agentvault.adapters.formats.values import as_text, as_time, content_text, read_object
 from agentvault.adapters.records import SessionInfo, session_kind
 from agentvault.adapters.sources.cline.task_display import DISPLAYED, Display, read_display
 from agentvault.adapters.sources.cline.task_list import ITEM, listed_task
 from agentvault.adapters.sources.cline.task_turns import TaskTurns
 from agentvault.adapters.tools import absolute
+from agentvault.adapters.usage import as_count
 from agentvault.core.errors import InvalidInput
 
 MESSAGES = "api_conversation_history.json"
@@ -67,7 +68,13 @@ class Task:
 
     @cached_property
     def _display(self) -> Display:
-        return read_display(self._folder, is_roo=self._dialect.is_roo)
+        return read_display(self._folder, self._written_back("Ui"), is_roo=self._dialect.is_roo)
+
+    def _written_back(self, kind: str) -> range:
+        """The rows that Cline has copied back from a migrated task's session, which is read itself."""
+        counts = read_object(self._folder / "sdk_writeback.json")
+        first, end = (as_count(counts.get(f"{name}{kind}MessageCount")) for name in ("base", "written"))
+        return range(first, end)
 
     @cached_property
     def session(self) -> SessionInfo:
@@ -89,10 +96,12 @@ class Task:
         display, is_roo = self._display, self._dialect.is_roo
         turns = TaskTurns(self.session, is_dated=is_roo)
         completions = [] if is_roo else display.completions[::-1]
-        time = self.session.created
+        time, copies = self.session.created, self._written_back("Api")
         for index, row in enumerate(document_rows(self._path)):
             if isinstance(row, str):
                 yield row
+                continue
+            if index in copies:
                 continue
             time = as_time(row.get("ts")) or display.request_times.get(index) or time
             if is_roo and index == 1 and display.requests_before(time) > 1:
