@@ -50,8 +50,8 @@ class KiloAdapter(Adapter):
         if databases or (root / "storage").is_dir():
             yield from database_sources(*databases)
             yield from session_files(root / "storage" / "session")
-        elif root.name != "kilo":  # Without history, that folder has only logs and snapshots.
-            yield from tasks.task_files(root)
+        else:  # Kilo's own folder has logs and snapshots, which are not worth listing.
+            yield from tasks.task_files(root / "tasks" if root.name == "kilo" else root)
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
         commands = Commands(self._settings, _NAMES)
