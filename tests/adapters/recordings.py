@@ -60,3 +60,9 @@ def tokens(adapter, *roots):
         for usage in [usage for batch in adapter.read(source, None) for usage in batch.usage]:
             most[usage.key] = max(usage.tokens, most.get(usage.key, 0))
     return sum(most.values())
+
+
+def usage_in(adapter, root):
+    """All the usage below a root, once for each key."""
+    batches = (batch for source in adapter.discover(root) for batch in adapter.read(source, None))
+    return list({usage.key: usage for batch in batches for usage in batch.usage}.values())

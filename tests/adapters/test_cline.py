@@ -9,7 +9,7 @@ from agentvault.core.machine import Machine
 from tests.adapters.collected import Collected
 from tests.adapters.conformance.cases.cline import text
 from tests.adapters.conformance.script import write_json
-from tests.adapters.recordings import lay_out, usage_in
+from tests.adapters.recordings import laid_out, usage_in
 
 SHOP = "/home/dev/work/shop"
 SESSION, XML_TASK, NATIVE_TASK = "1798707201339_p5w9p", "1798707437815", "1798707399029"
@@ -38,7 +38,7 @@ def write(home, name, *messages, **metadata):
 
 
 def test_a_session_that_cline_wrote(home, got):
-    got.read(lay_out("cline-3", home))
+    got.read(laid_out("cline-3", home))
     lead, subagent = sorted(got.sessions.values(), key=lambda session: session.kind)
     assert (lead.id, lead.cwd, lead.branches, lead.title) == (SESSION, SHOP, ("main",), "")
     assert (subagent.kind, subagent.parent, subagent.cwd) == ("subagent", SESSION, SHOP)
@@ -68,7 +68,7 @@ def test_a_session_that_cline_wrote(home, got):
 
 
 def test_a_task_with_native_calls_that_cline_wrote(home, got):
-    got.read(lay_out("cline-2/native", home))
+    got.read(laid_out("cline-2/native", home))
     assert got.sessions[NATIVE_TASK].cwd == SHOP
     assert [words for _, words in got.said(NATIVE_TASK)] == [PROMPT, "I will read the cart first.", DONE]
     assert [call.tool for call in got.calls(NATIVE_TASK)] == ["read_file", "apply_patch", "execute_command"]
@@ -77,7 +77,7 @@ def test_a_task_with_native_calls_that_cline_wrote(home, got):
 
 
 def test_a_task_with_xml_calls_that_cline_wrote_and_resumed(home, got):
-    got.read(lay_out("cline-2/xml", home))
+    got.read(laid_out("cline-2/xml", home))
     first = [
         ("user", "Round the total in @/cart.py to cents."),
         ("assistant", "I will read the cart first."),
@@ -94,7 +94,7 @@ def test_a_task_with_xml_calls_that_cline_wrote_and_resumed(home, got):
     assert got.results(XML_TASK)[1][0] == "The content was successfully saved to cart.py."
     assert got.results(XML_TASK)[3][0].startswith("The SEARCH block:")
 
-    got.read(lay_out("cline-2/xml-resumed", home))
+    got.read(laid_out("cline-2/xml-resumed", home))
     assert got.latest[0][1].text == "Always use Decimal for money."
     assert got.said(XML_TASK) == [*first, ("user", "Always use Decimal for money."), *first[1:]]
     assert (got.abandoned(XML_TASK), got.problems) == ([], [])
@@ -102,7 +102,7 @@ def test_a_task_with_xml_calls_that_cline_wrote_and_resumed(home, got):
 
 @pytest.mark.parametrize("original", ["kept", "deleted", "damaged"])
 def test_a_migrated_task_is_stored_once(home, got, original):
-    path = lay_out("cline-2/native", home / "tasks") / NATIVE_TASK / "api_conversation_history.json"
+    path = laid_out("cline-2/native", home / "tasks") / NATIVE_TASK / "api_conversation_history.json"
     before = dict(got.read(home).records[NATIVE_TASK])
     copied = [{"role": each["role"], "content": each["content"]} for each in json.loads(path.read_bytes())]
     copied[-1]["metrics"] = {"inputTokens": 400, "outputTokens": 80}  # The whole task's.

@@ -5,7 +5,7 @@ from agentvault.adapters.sources.continue_dev.adapter import ContinueAdapter
 from tests.adapters.collected import Collected
 from tests.adapters.conformance.cases.continue_dev import tool_item
 from tests.adapters.conformance.script import write_json
-from tests.adapters.recordings import lay_out, usage_in
+from tests.adapters.recordings import laid_out, usage_in
 from tests.samples import unpack_outside
 
 PARENT, FORK = "ae04b825-de50-4f98-9e31-fd49262a64d1", "75499e33-1ee5-4430-b78b-6128d0ca5058"
@@ -25,7 +25,7 @@ def write(home, *history, folder="/shop"):
 
 
 def test_a_session_and_its_fork_that_continue_wrote(home, got):
-    got.read(lay_out("continue", home))
+    got.read(laid_out("continue", home))
     parent, fork = got.sessions[PARENT], got.sessions[FORK]
     assert (parent.kind, parent.cwd, parent.title) == ("main", "/home/dev/work/shop", "")
     assert (parent.created, fork.kind, fork.parent) == (1798707223.57, "fork", PARENT)

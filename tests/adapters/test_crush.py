@@ -10,7 +10,7 @@ from tests.adapters.collected import Collected
 from tests.adapters.conformance.cases.crush import SCHEMA
 from tests.adapters.conformance.reading import touched
 from tests.adapters.conformance.script import write_json, write_rows
-from tests.adapters.recordings import lay_out, usage_in
+from tests.adapters.recordings import laid_out, usage_in
 
 T = 1_767_225_600
 
@@ -36,7 +36,7 @@ def listed_roots(got, home, *projects):
 
 
 def test_a_database_that_crush_wrote(home, got):
-    lay_out("crush", home / "shop/.crush")
+    laid_out("crush", home / "shop/.crush")
     got.read(*listed_roots(got, home, (home / "shop", ".crush")))
     lead, subagent = sorted(got.sessions.values(), key=lambda session: session.kind)
     assert (lead.cwd, lead.title, subagent.parent) == (str(home / "shop"), "Rounding totals", lead.id)

@@ -7,7 +7,7 @@ from agentvault.core.machine import Machine
 from tests.adapters.collected import Collected
 from tests.adapters.conformance.cases.cline import text
 from tests.adapters.conformance.script import write_json, write_rows, write_text
-from tests.adapters.recordings import lay_out, usage_in
+from tests.adapters.recordings import laid_out, usage_in
 from tests.adapters.test_roo import FEEDBACK, T, reply, result, use, user
 
 MIGRATED = "ses_migrated_8efd86fb78a56a5145ed7739dc"  # Of the task "t".
@@ -39,7 +39,7 @@ def tool(name, given, output):
 
 
 def test_a_database_that_kilo_wrote(home, got):
-    got.read(lay_out("kilo", home))
+    got.read(laid_out("kilo", home))
     lead, subagent = sorted(got.sessions.values(), key=lambda session: session.kind)
     assert (lead.cwd, subagent.parent) == ("/home/dev/work/shop", lead.id)
     assert [role for role, _ in got.said(lead.id)] == ["user", "assistant", "assistant"]
