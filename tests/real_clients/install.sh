@@ -28,3 +28,5 @@ micromamba create --yes --prefix "$folder/crush" --channel conda-forge crush=0.4
 npm install --prefix "$folder/droid" --save-exact @factory/cli-linux-x64@0.225.2
 mkdir -p "$folder/droid/node_modules/.bin"
 ln -sf ../@factory/cli-linux-x64/bin/droid "$folder/droid/node_modules/.bin/droid"
+python3 -m venv "$folder/aider/venv"
+"$folder/aider/venv/bin/pip" install aider-chat==0.86.2

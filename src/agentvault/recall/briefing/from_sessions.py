@@ -60,7 +60,8 @@ def _progress(catalogue: Catalogue, document: int) -> Progress:
     """From the session's end only, since a hook has no time for all of a long one. Commands cost the most."""
     history = catalogue.history
     total = history.sessions.record_count(document)
-    progress = Progress(history.header(document).info.cwd)
+    header = history.header(document)
+    progress = Progress(header.info.cwd, header.source)
     progress.read(
         record
         for position, record in history.records(document, max(0, total - _READ_RECORDS))

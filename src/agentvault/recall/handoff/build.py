@@ -152,7 +152,7 @@ def build_handoff(catalogue: Catalogue, document: int, max_tokens: int, freshnes
 
 def _progress(catalogue: Catalogue, document: int, cwd: str) -> Progress:
     history = catalogue.history
-    progress = Progress(cwd)
+    progress = Progress(cwd, history.header(document).source)
     subagents = catalogue.with_subagents([document]) - {document}
     progress.add_edits(paths_edited_by(history.index, subagents))
     progress.read(record for _, record in history.records(document))

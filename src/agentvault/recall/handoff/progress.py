@@ -20,6 +20,7 @@ from agentvault.recall.handoff.work import Step, Work
 
 _RECENT_READS = 8
 _BREAK = 4 * 3600
+_ACT_AFTER_REPLY = {"aider"}  # The model writes its edits into the reply, and the client then applies them.
 _UNDOING = {"git revert", "git checkout", "git restore", "git reset"}
 _GIT_COMMANDS = {
     "squash": {"git rebase", "git reset", "git merge"},
@@ -50,7 +51,7 @@ def _new_lines(edit: Edit) -> str:
 
 
 class Progress:
-    def __init__(self, cwd: str) -> None:
+    def __init__(self, cwd: str, source: str = "") -> None:
         self.requests: list[Request] = []
         self.work = Work()  # That on the last request, or all of it if the person asked nothing.
         self.summary = ""
@@ -66,6 +67,7 @@ class Progress:
         self.checks = Checks()
         self.todos = TodoList()
         self._cwd = cwd
+        self._acts_after_reply = source in _ACT_AFTER_REPLY
         self._edited: list[str] = []
         self._read: deque[str] = deque(maxlen=_RECENT_READS * 3)
         self._open_requests: list[Request] = []
@@ -146,6 +148,7 @@ class Progress:
         elif message.role == "assistant":
             self.work.said.append(message.text)
             self.work.steps = []
+            self.work.is_reply_last = self._acts_after_reply
             if _STILL_RUNS.search(message.text[:1000]):
                 self.checks.record_wait()
         elif message.role == "other_agent":
@@ -214,6 +217,8 @@ class Progress:
         step.ending = "failed" if result.failed else ""
         if call.edits and not result.failed:
             step.written = _new_lines(call.edits[-1])
+            if self._acts_after_reply and not self.work.said:  # The reply was nothing but the edit.
+                self.work.said, self.work.is_reply_last = [result.text], True
             self._read_edits([self._relative(edit.path) for edit in call.edits])
         if not call.command:
             self.todos.read_result(call, result)

@@ -8,8 +8,8 @@ from typing import Any
 from agentvault.adapters.records import Call, Result
 from agentvault.notes.statuses import is_finished
 
-_LIST_TOOLS = ("todowrite", "updateplan", "writetodos")
-_TEXT_FIELDS = ("content", "step", "subject", "description")
+_LIST_TOOLS = ("todowrite", "updateplan", "writetodos", "managetodolist")
+_TEXT_FIELDS = ("content", "step", "subject", "title", "description")
 _STALE_AFTER = 3  # Finished turns with edits, in which the agent did not touch its list.
 
 
@@ -32,9 +32,11 @@ class TodoList:
             return
         with suppress(ValueError, AttributeError, TypeError):
             given = json.loads(call.arguments)
-            if not given.get("merge"):
+            if not given.get("merge") and given.get("operation") != "read":
                 self._items = {}
-            for number, item in enumerate(given.get("todos") or given.get("plan") or ()):
+            for number, item in enumerate(
+                given.get("todos") or given.get("plan") or given.get("todoList") or ()
+            ):
                 self._update(str(item.get("id", number)), item)
             self._turns_unchanged = 0
 

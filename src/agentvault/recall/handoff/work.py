@@ -55,6 +55,7 @@ class Work:
     passed: set[str] = field(default_factory=set)  # The programs that ran well.
     calls: int = 0
     has_kept_todos: bool = False
+    is_reply_last: bool = False  # The client acts only after the reply, so its calls do not reopen the turn.
 
     @property
     def has_called_tools(self) -> bool:
@@ -67,6 +68,8 @@ class Work:
     @property
     def closing(self) -> str:
         """The reply with which the agent handed back to the user, or "" if it was still at work."""
+        if self.said and self.is_reply_last:
+            return self.said[-1]
         if not self.said or self.steps or announces_more(self.said[-1]):
             return ""
         return self.said[-1]

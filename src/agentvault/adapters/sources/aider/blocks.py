@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 _BREAK = "  "
 _FENCE = re.compile(r" {0,3}(`{3,})([^`]*)$")
+_NEEDS_NO_REPLY = re.compile(r"^#### \s*+(?:[/!]|<blank>|$)|\(Y\)es/\(N\)o")
 _ENDS_REPLY = ("> Tokens: ", "> ^C again to exit")
 
 
@@ -50,12 +51,15 @@ class _Splitter:
 
     def blocks(self, is_over: bool) -> Iterator[Block]:
         lines, start, is_first = self._lines, 0, True
+        awaits_reply = False  # Aider answers a prompt that is no command with a reply or a note.
         while start < len(lines):
             line, end = lines[start], start + 1
             if not line.strip():
                 start = end
                 continue
-            if self._is_marked(start, "####"):
+            is_prompt = self._is_marked(start, "####") and not awaits_reply
+            awaits_reply = is_prompt and self._is_exact and not _NEEDS_NO_REPLY.search(line)
+            if is_prompt:
                 while end < len(lines) and self._is_marked(end, "####"):
                     end += 1
                 yield Block("prompt", "\n".join(each[5:].removesuffix(_BREAK) for each in lines[start:end]))

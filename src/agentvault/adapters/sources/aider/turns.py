@@ -14,6 +14,7 @@ from agentvault.adapters.tools import absolute
 from agentvault.adapters.usage import make_usage
 
 _CHAT_COMMANDS = ("/ask", "/code", "/architect", "/context", "/help")
+_MODES_WITHOUT_EDITS = ("ask", "architect", "context", "help")
 _SHELL_COMMANDS = {"/run": "", "/test": "", "/git": "git "}
 # Aider logs these as prompts, although it wrote them itself.
 _NOT_TYPED = (
@@ -24,7 +25,7 @@ _NOT_TYPED = (
 )
 _CONFIRMATION = re.compile(r"\? \(Y\)es/\(N\)o\S*(?: all)?(?:\S* ask again)? \[(?:Yes|No)\]: \w*$")
 _REASONING = re.compile(r"\A<(thinking-content-\w+|think)>.*?(?:</\1>|\Z)", re.DOTALL)
-_MODEL = re.compile(r"(Main model|Model|Editor model): (\S+) with ")
+_MODEL = re.compile(r"(Main model|Model|Editor model): (\S+) with (\S+)")
 _COUNT = re.compile(r"\b(\d{1,9}(?:\.\d)?)(k?) (sent|cache write|cache hit|received)")
 _COST = re.compile(r"Cost: \$(\d{1,9}\.\d+) message")
 _ADDED = re.compile(r"Added (.+) to (?:the chat|read-only files\.)$")
@@ -45,6 +46,7 @@ class Turns:
         self._models: dict[str, str] = {}
         self._is_editor = False  # The editor model is applying the architect's reply.
         self._passed_on = ""  # Aider logs this again as a prompt, when it hands it to another mode.
+        self._mode = self._mode_once = ""  # That of the chat, and that of the latest prompt.
         self._reply = ""
         self._other_edits: dict[str, list[Edit]] | None = None
         self._proposed: dict[str, Call] = {}  # The edits that have no outcome yet, by path.
@@ -77,15 +79,18 @@ class Turns:
     def _prompt(self, text: str) -> Iterator[Item]:
         passed_on, self._passed_on, self._test = self._passed_on, "", None
         words = text.split()
-        self._is_editor = len(words) > 3 and words == self._reply.split()
+        self._is_editor = (self._mode_once or self._mode) == "architect" and words == self._reply.split()
         if self._is_editor or text in (passed_on, "<blank>", ""):
             return
         earliest = self._typed_at + 0.001 if self._typed_at else self._time
         if earliest and (time := self._times.of(text, earliest, self._ended)):
             self._time = self._typed_at = time
         command, rest = words[0], text[len(words[0]) :].strip()
-        if command in _CHAT_COMMANDS:
-            self._passed_on = rest
+        self._mode_once = ""
+        if command == "/chat-mode" or (command in _CHAT_COMMANDS and not rest):
+            self._mode = rest or command[1:]
+        elif command in _CHAT_COMMANDS:
+            self._passed_on, self._mode_once = rest, command[1:]
             yield from self._say("client" if rest.startswith('Find the "AI" comments') else "user", rest)
         elif text.startswith("!"):
             yield self._call("run", text[1:].strip(), by_user=True)
@@ -94,11 +99,15 @@ class Turns:
             self._test = call if command == "/test" else None
             yield call
         elif not text.startswith("/"):  # The other commands only manage the chat.
-            yield from self._say("client" if text.startswith(_NOT_TYPED) else "user", text)
+            is_typed = not text.startswith(_NOT_TYPED) and text != "What's wrong? Fix"
+            yield from self._say("user" if is_typed else "client", text)
 
     def _take_reply(self, text: str) -> Iterator[Item]:
         self._reply, self._other_edits = _REASONING.sub("", text).strip(), None
         self._passed_on, self._test = "", None
+        if (self._mode_once or self._mode) in _MODES_WITHOUT_EDITS and not self._is_editor:
+            yield from self._say("assistant", self._reply)  # A block in it is only advice.
+            return
         prose, edits = split_reply(self._reply)
         yield from self._say("assistant", prose)
         by_path: dict[str, list[Edit]] = {}
@@ -122,6 +131,8 @@ class Turns:
             yield from self._usage(text)
         elif model := _MODEL.match(text):
             self._models["editor" if model[1] == "Editor model" else "main"] = model[2]
+            if model[1] != "Editor model":
+                self._mode = model[3]
         elif text.startswith("Applied edit to "):
             yield from self._applied(text.removeprefix("Applied edit to "), text)
         elif _MISMATCH in text:

@@ -13,13 +13,14 @@ from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.values import as_dicts, as_text, as_time
 from agentvault.adapters.injected import Blocks
 from agentvault.adapters.keys import remember
-from agentvault.adapters.records import Call, Message, Role, SessionInfo
-from agentvault.adapters.sources.antigravity import subagents, tools, workspace
+from agentvault.adapters.records import Call, Message, Result, Role, SessionInfo
+from agentvault.adapters.sources.antigravity import answers, subagents, tools, workspace
 from agentvault.adapters.sources.antigravity.layout import FULL, conversation_folder
 from agentvault.adapters.tools import absolute
 from agentvault.adapters.usage import make_usage
 
 _BOOKKEEPING = {"CONVERSATION_HISTORY", "EPHEMERAL_MESSAGE", "KNOWLEDGE_ARTIFACTS", "KNOWLEDGE_GENERATION"}
+_EARLY_STEPS = 10  # No context is full by then.
 _INJECTED = Blocks("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
 _ACTIVE_DOCUMENT = re.compile(r"^Active Document: (.{1,1000}) \(LANGUAGE_", re.MULTILINE)
 _OBJECTIVE = re.compile(r"^# USER Objective:\n(.{1,120})$", re.MULTILINE)
@@ -49,12 +50,17 @@ class _State(Struct, omit_defaults=True):
     cwd: str = ""
     parent: str = ""
     calls: dict[str, str] = {}  # The keys of recent calls, by the number of the step that answers each.
+    questions: dict[str, str] = {}  # The lines of the calls that ask the person, likewise.
+
+
+def _number_of(step: _Step) -> int | None:
+    index = str(step.step_index)
+    return int(index) if index.isdecimal() and len(index) < 10 else None
 
 
 class Steps(Transcript[_State]):
     state_type = _State
     decoder = msgspec.json.Decoder(_Step)
-    deletes = True
     _title = ""
 
     @property
@@ -77,10 +83,10 @@ class Steps(Transcript[_State]):
 
     def take(self, step: _Step) -> bool:
         state, kind, content = self.state, as_text(step.type), as_text(step.content)
-        index = str(step.step_index)
-        if not (kind and index.isdecimal() and len(index) < 10):
+        number = _number_of(step)
+        if not kind or number is None:
             return False
-        number = int(index)
+        index = str(number)
         state.time = as_time(step.created_at) or state.time
         if state.created is None:
             self._begin()
@@ -99,7 +105,10 @@ class Steps(Transcript[_State]):
             call = state.calls.get(index, self._key(number))
             failed = kind == "ERROR_MESSAGE" or step.status in ("ERROR", "CANCELED")
             text = content or as_text(step.error)
-            self.records.append(tools.result_of(f"{call}/result", call, state.time, text, failed))
+            result = tools.result_of(f"{call}/result", call, state.time, text, failed)
+            self.records.append(result)
+            if line := state.questions.pop(index, ""):
+                self._answers(number, self.held(int(line)) or _Step(), result)
             self._work_in(*subagents.spawns_in(content).values())
         else:
             # The IDE also logs what the person views and runs.
@@ -124,10 +133,11 @@ class Steps(Transcript[_State]):
     def _prompt(self, number: int, step: _Step, content: str) -> None:
         state = self.state
         state.prompted = state.time
-        _, opening, rest = content.partition("<USER_REQUEST>")
+        preamble, opening, rest = content.partition("<USER_REQUEST>")
         request, closing, metadata = rest.rpartition("</USER_REQUEST>")
         text = _INJECTED.strip(request if closing else rest if opening else content).strip()
         role: Role = "user" if step.source == "USER_EXPLICIT" else "client"
+        self.records += answers.comments_in(preamble if opening else "", self._key(number), state.time)
         self._say(number, "other_agent" if state.parent else role, text)
         if not state.cwd and (folder := conversation_folder(self.path)):
             self._work_in(workspace.recorded_by_cli(folder, text, state.time))
@@ -148,6 +158,8 @@ class Steps(Transcript[_State]):
         for answered, request in enumerate(as_dicts(step.tool_calls), number + 1):
             key, tool = self._key(answered), as_text(request.get("name"))
             remember(state.calls, str(answered), key)
+            if tool == "ask_question":
+                remember(state.questions, str(answered), str(self.hold(step)))
             arguments = tools.arguments_of(request, is_short=self.path.name != FULL)
             self._work_in(absolute(as_text(arguments.get("Cwd")), ""))
             for record in tools.call_of(key, state.time, tool, arguments, state.cwd):
@@ -156,9 +168,15 @@ class Steps(Transcript[_State]):
                     folders = [as_text(arguments.get(name)) for name in ("DirectoryPath", "SearchPath")]
                     self._work_in(workspace.repository_of([*record.files, *folders]))
 
+    def _answers(self, number: int, reply: _Step, result: Result) -> None:
+        for answered, request in enumerate(as_dicts(reply.tool_calls), (_number_of(reply) or 0) + 1):
+            if answered == number:
+                arguments = tools.arguments_of(request, is_short=self.path.name != FULL)
+                self.records += answers.answers_in(result, as_dicts(arguments.get("questions")))
+
     def _checkpoint(self, number: int, content: str) -> None:
-        """The first comes right after the first reply, to name the conversation. It reports invented work."""
-        if not content.startswith("{{ CHECKPOINT 0 }}"):
+        """The first comes right after the first reply, to name the conversation. It may invent work."""
+        if number > _EARLY_STEPS and not content.startswith("{{ CHECKPOINT 0 }}"):
             start = content.find("\n# ")
             self._say(number, "summary", content[max(start, 0) :].partition("\n# Conversation Logs")[0])
         elif objective := _OBJECTIVE.search(content):

@@ -25,7 +25,7 @@ LOG_NAME = "events.jsonl"
 _BOOKKEEPING = (
     *("session.", "system.", "hook.", "permission.", "subagent.", "skill.", "mcp.", "external_tool."),
     *("assistant.turn_", "assistant.reasoning", "assistant.fusion_", "assistant.intent", "assistant.usage"),
-    *("tool_search.", "human_response.", "abort"),
+    *("tool_search.", "human_response.", "model.", "abort"),
 )
 _INJECTED = Blocks("system_reminder", "system_notification", "current_datetime")
 _FORKED_FROM = re.compile(r"Forked from .*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.DOTALL)

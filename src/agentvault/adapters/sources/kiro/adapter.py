@@ -9,7 +9,7 @@ from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.formats.sqlite import database_sources
 from agentvault.adapters.sources.kiro.database import read_database
 from agentvault.adapters.sources.kiro.log import Log, LogRewinds
-from agentvault.adapters.sources.kiro.messages import Messages
+from agentvault.adapters.sources.kiro.messages import Messages, Reverts
 from agentvault.core.machine import Machine
 
 _MESSAGES = "messages.jsonl"
@@ -41,5 +41,5 @@ class KiroAdapter(Adapter):
         if source.path.suffix == ".sqlite3":
             return read_database(source, cursor, self._logs)
         if source.path.name == _MESSAGES:
-            return Messages.read(source, cursor)
+            return Messages.read(source, cursor, Reverts())
         return Log.read(source, cursor, LogRewinds())

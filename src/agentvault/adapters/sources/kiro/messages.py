@@ -1,5 +1,6 @@
 """The newer engine's `messages.jsonl`, with `session.json` beside it. The IDE and the CLI both write it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -7,15 +8,16 @@ import msgspec
 from msgspec import Struct
 
 from agentvault.adapters.formats.jsonl import Transcript
+from agentvault.adapters.formats.rewinds import Rewinds, Take, Trail, keys_of
 from agentvault.adapters.formats.values import as_dict, as_text, as_time, content_text, read_object
-from agentvault.adapters.keys import remember
-from agentvault.adapters.records import Role, SessionInfo
+from agentvault.adapters.keys import is_random, remember
+from agentvault.adapters.records import Role, SessionInfo, session_kind
 from agentvault.adapters.sources.kiro import turns
 from agentvault.adapters.titles import own_title
 
 _BOOKKEEPING = {
     *("session_start", "session_metadata", "turn_start", "turn_end", "usage_summary", "steering_inclusion"),
-    *("pending_interaction", "interaction_resolved", "agent_note"),
+    *("pending_interaction", "interaction_resolved", "agent_note", "tombstone"),
 }
 
 
@@ -52,13 +54,18 @@ class Messages(Transcript[_State]):
 
     def session(self) -> SessionInfo:
         created = as_time(self._header.get("createdAt"))
-        return SessionInfo(id=self.path.parent.name, created=created, title=self._title, cwd=self._cwd)
+        kind = session_kind(is_subagent=False, is_fork=bool(self._header.get("forkedAtMessageId")))
+        return SessionInfo(
+            id=self.path.parent.name, kind=kind, created=created, title=self._title, cwd=self._cwd
+        )
 
     def take(self, row: _Row) -> bool:
         state, payload = self.state, as_dict(row.payload)
         kind, call_id = as_text(payload.get("type")), as_text(payload.get("toolCallId"))
         state.time = as_time(row.timestamp) or state.time
-        key = f"{self.path.parent.name}/{as_text(row.id) or self.line}"
+        key = as_text(row.id)
+        if not is_random(key):
+            key = f"{self.path.parent.name}/{key or self.line}"
         if kind == "user":
             state.first_prompt_line = state.first_prompt_line or self.hold(row)
             self._say(key, "user", payload)
@@ -81,3 +88,22 @@ class Messages(Transcript[_State]):
 
     def _say(self, key: str, role: Role, payload: dict[str, Any]) -> None:
         self.records += turns.said(key, self.state.time, role, content_text(payload.get("content")))
+
+
+class Reverts(Rewinds):
+    """Restoring a checkpoint adds a tombstone, which names the first row that it takes back."""
+
+    def notice(self, row: Any, trail: Trail) -> bool:
+        return as_dict(row.payload).get("kind") == "checkpoint_revert"
+
+    def flags(self, rows: Iterable[Any], take: Take) -> dict[str, bool]:
+        flags: dict[str, bool] = {}
+        standing: dict[str, list[str]] = {}  # The keys of each row's records, by its ID.
+        for row in rows:
+            keys = keys_of(take(row))
+            flags.update(dict.fromkeys(keys, False))
+            standing.setdefault(as_text(row.id), []).extend(keys)
+            if self.notice(row, Trail()) and (first := as_text(row.payload.get("effectiveFromMessageId"))):
+                while first in standing:
+                    flags.update(dict.fromkeys(standing.popitem()[1], True))
+        return flags

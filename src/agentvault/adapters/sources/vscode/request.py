@@ -20,6 +20,7 @@ from agentvault.adapters.sources.vscode.folders import path_of
 from agentvault.adapters.usage import make_usage
 
 _INVOCATION = "toolInvocationSerialized"
+_INNER_EDITOR = "vscode_editFile_internal"  # Another tool calls it, to apply an edit.
 _EDIT_GROUPS = ("textEditGroup", "notebookEditGroup")
 _EMPTY_FENCE = re.compile(r"^(`{3,20})\w*\n\s*+\1$", re.MULTILINE)  # The panel shows an edit inside one.
 _NOBODY_ANSWERED = "The user is not available to respond"
@@ -36,7 +37,8 @@ class Request:
         self._ended = as_time(as_dict(fields.get("modelState")).get("completedAt"))
         response = fields.get("response")
         parts = response if isinstance(response, list) else [response]
-        self._parts = as_dicts([{"value": part} if isinstance(part, str) else part for part in parts])
+        parts = as_dicts([{"value": part} if isinstance(part, str) else part for part in parts])
+        self._parts = [part for part in parts if part.get("toolId") != _INNER_EDITOR]
 
     def items(self) -> Iterator[Item]:
         fields = self._fields
