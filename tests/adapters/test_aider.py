@@ -134,6 +134,10 @@ def test_a_file_whose_lines_were_trimmed_reads_the_same(shop):
     assert said(read(shop, re.sub(" +\n", "\n", text))) == said(read(shop, text))
 
 
+def test_a_file_without_its_last_newline_reads_the_same(shop):
+    assert read(shop, REAL.removesuffix("\n")).records == read(shop, REAL).records
+
+
 def test_any_markdown_in_a_reply_stays_the_agents(shop):
     lines = ["#### Heading", "> Quote", "> Break  ", "```", "", "Words", "# Title", "x\n#### Break  "]
     random = Random(1)

@@ -23,6 +23,7 @@ from agentvault.core.machine import Machine
 
 _OTHER_FOLDERS = {".git", "node_modules", ".venv", "venv"}
 _HEADING = re.compile(rb"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\s*$", re.MULTILINE)
+_HEADING_CHARS = 50  # Less than this may be a heading that is being written.
 _GIT_SECONDS = 5
 
 
@@ -64,9 +65,7 @@ class AiderAdapter(Adapter):
                 before, after = msgspec.json.encode(start), msgspec.json.encode(launch.next or start)
                 created = _local_time(start.started)
                 if not start.started:
-                    is_unknown = not launch.next and any(
-                        line.endswith("\n") for line in launch.lines if line.strip()
-                    )
+                    is_unknown = not launch.next and len("".join(launch.lines).strip()) > _HEADING_CHARS
                     yield Batch(cursor=after, problems=[UNRECOGNISED] if is_unknown else [], size=launch.size)
                 elif start.started in foreign:
                     yield Batch(cursor=after, size=launch.size)

@@ -25,7 +25,7 @@ def blocks_of(lines: Sequence[str], *, is_over: bool) -> Iterator[Block]:
     text = [line.rstrip("\r\n") for line in lines]
     first = next((line for line in text if line), "")
     is_exact = first.endswith(_BREAK)
-    if lines and not lines[-1].endswith("\n") and (is_exact or text[-1] == first):
+    if lines and not lines[-1].endswith(("\n", _BREAK)) and (is_exact or text[-1] == first):
         text.pop()
     return _Splitter(text, is_exact).blocks(is_over)
 
@@ -62,7 +62,7 @@ class _Splitter:
             if is_prompt:
                 while end < len(lines) and self._is_marked(end, "####"):
                     end += 1
-                yield Block("prompt", "\n".join(each[5:].removesuffix(_BREAK) for each in lines[start:end]))
+                yield Block("prompt", "\n".join(each[5:].rstrip() for each in lines[start:end]))
             elif line.startswith(">") and (is_first or lines[start - 1] or self._ends_reply(start, "")):
                 end = self._end_of_note(start)
                 if end <= len(lines) or is_over:

@@ -20,6 +20,7 @@ from agentvault.adapters.titles import own_title
 from agentvault.adapters.usage import make_usage
 
 _ROLES: dict[str, Role] = {"Prompt": "user", "AssistantMessage": "assistant", "ToolResults": "client"}
+_BLOCKS = ("text", "toolUse", "toolResult", "image", "thinking")
 _RESET, _CANCEL = "ResetTo", "CancelledPrompt"
 
 
@@ -102,9 +103,10 @@ class Log(Transcript[_State]):
         if kind == "Prompt" and not state.first_prompt_line:
             state.first_prompt_line = self.hold(row)
         self.records += turns.said(key, state.time, _ROLES[kind], _text_of(data))
-        for number, block in enumerate(as_dicts(data.get("content"))):
+        blocks = as_dicts(data.get("content"))
+        for number, block in enumerate(blocks):
             self._tool(f"{key}/{number}", block.get("kind"), as_dict(block.get("data")))
-        return True
+        return all(block.get("kind") in _BLOCKS for block in blocks)
 
     def _tool(self, key: str, kind: object, fields: dict[str, Any]) -> None:
         state, call_id = self.state, as_text(fields.get("toolUseId"))
