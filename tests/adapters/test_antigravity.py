@@ -95,7 +95,7 @@ def test_a_subagents_brief_is_not_the_persons(store):
 
 def test_results_find_their_calls_in_any_order_and_after_running_in_the_background(store):
     ended = 'Task id "a/task-2" finished with result:'
-    ended += '\n\n\tThe command failed with exit code: 1\n\tOutput:\n\tboom'
+    ended += "\n\n\tThe command failed with exit code: 1\n\tOutput:\n\tboom"
     save(
         store,
         prompt("Go."),

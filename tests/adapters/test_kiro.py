@@ -57,6 +57,14 @@ def test_a_reset_and_a_cancelled_prompt_are_abandoned_but_a_compaction_is_not(ho
     assert [role for role, _ in got.said("s")[-3:]] == ["summary", "user", "client"]
 
 
+def test_a_turns_tokens_come_from_the_header(home):
+    turn = {"message_ids": ["Go."], "input_token_count": 90, "output_token_count": 7}
+    state = {"conversation_metadata": {"user_turn_metadatas": [turn, {"message_ids": ["x"]}]}}
+    adapter = read_log(home, prompt("Go."), session_state=state).adapter
+    batches = adapter.read(*adapter.discover(home / ".kiro"), None)
+    assert [(each.input, each.output) for batch in batches for each in batch.usage] == [(90, 7)]
+
+
 def test_a_read_names_its_files(home):
     given = {"operations": [{"mode": "Line", "path": "a.py"}, {"mode": "Directory", "path": "."}]}
     got = read_log(

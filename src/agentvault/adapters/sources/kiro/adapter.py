@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
-from agentvault.adapters.discovery import find_sources
+from agentvault.adapters.discovery import find_sources, with_companion
 from agentvault.adapters.formats.sqlite import database_sources
 from agentvault.adapters.sources.kiro.database import read_database
 from agentvault.adapters.sources.kiro.log import Log, LogRewinds
@@ -34,8 +34,10 @@ class KiroAdapter(Adapter):
             path = source.path
             if path.name == _DATABASE:
                 yield from database_sources(path)
-            elif path.name == _MESSAGES or path.parent.name == "cli" or root in (path, path.parent):
+            elif path.name == _MESSAGES:
                 yield source
+            elif path.parent.name == "cli" or root in (path, path.parent):
+                yield with_companion(source, path.with_suffix(".json"))
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
         if source.path.suffix == ".sqlite3":

@@ -14,10 +14,10 @@ from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.rewinds import Rewinds, Take, Trail, keys_of
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, read_object
 from agentvault.adapters.keys import is_random, remember
-from agentvault.adapters.records import Record, Role, SessionInfo, session_kind
+from agentvault.adapters.records import Role, SessionInfo, session_kind
 from agentvault.adapters.sources.kiro import turns
 from agentvault.adapters.titles import own_title
-from agentvault.adapters.usage import make_usage
+from agentvault.adapters.usage import Usage, make_usage
 
 _ROLES: dict[str, Role] = {"Prompt": "user", "AssistantMessage": "assistant", "ToolResults": "client"}
 _BLOCKS = ("text", "toolUse", "toolResult", "image", "thinking")
@@ -69,21 +69,22 @@ class Log(Transcript[_State]):
             cwd=as_text(header.get("cwd")),
         )
 
-    def drain(self) -> list[Record]:
+    def totals(self) -> list[Usage]:
         """The header has the tokens of each turn, although most accounts are told only their credits."""
         state = as_dict(self._header.get("session_state"))
         model = as_dict(as_dict(state.get("rts_model_state")).get("model_info")).get("model_id")
+        usage: list[Usage] = []
         for turn in as_dicts(as_dict(state.get("conversation_metadata")).get("user_turn_metadatas")):
             ids = turn.get("message_ids")
             if isinstance(ids, list) and ids:
-                self.usage += make_usage(
+                usage += make_usage(
                     str(ids[0]),
                     as_time(turn.get("end_timestamp")),
                     model,
                     input=turn.get("input_token_count"),
                     output=turn.get("output_token_count"),
                 )
-        return super().drain()
+        return usage
 
     def take(self, row: _Row) -> bool:
         state, kind, data = self.state, as_text(row.kind), as_dict(row.data)
