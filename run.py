@@ -3,6 +3,7 @@
 
 python3 run.py demo           any `agentvault` command
 python3 run.py test [ARGS]    the tests; ARGS go to pytest
+python3 run.py test-wine      the same, on Windows Python under Wine
 """
 
 # Old Pythons must get as far as the message about their version, so this file avoids new syntax.
@@ -90,9 +91,13 @@ def postgres_programs() -> "Path | None":
     return None
 
 
+def conda_program() -> "str | None":
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
 def set_up_postgres() -> None:
     """Without a server, and without a conda to install one, the team's tests are skipped."""
-    conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    conda = conda_program()
     if conda is None or os.name == "nt" or postgres_programs():
         return
     print("Installing PostgreSQL and pgvector from conda-forge, for the tests.", file=sys.stderr)
@@ -119,8 +124,11 @@ def main(arguments: "list[str]") -> None:
             "Agent Vault needs Python " + needed + " or newer, and this is " + found + ". "
             "Run this file with a newer one, from https://www.python.org/downloads/ for example."
         )
-    is_test = arguments[:1] == ["test"]
-    set_up(dev=is_test)
+    is_test, is_wine = arguments[:1] == ["test"], arguments[:1] == ["test-wine"]
+    set_up(dev=is_test or is_wine)
+    if is_wine:
+        os.chdir(ROOT)
+        hand_over(["-m", "tests.wine", *arguments[1:]])
     if is_test:
         set_up_postgres()
         os.chdir(ROOT)

@@ -1,6 +1,5 @@
 import gc
 import os
-import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from hypothesis import settings
 
 from agentvault import Memory
 from run import postgres_programs
-from tests.making import configure
+from tests.making import configure, has_roomy_ram_disk
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -21,13 +20,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 gc.set_threshold(50_000)  # As the command sets it. A worker's heap is large, and slow to walk.
 
-
-def has_roomy_ram_disk():
-    if not os.access("/dev/shm", os.W_OK):
-        return False
-    return shutil.disk_usage("/dev/shm").free > 4e9 and not os.statvfs("/dev/shm").f_flag & os.ST_NOEXEC
-
-
 # The product flushes every write, which on a disk is a good part of the suite's time.
 if has_roomy_ram_disk():
     os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
@@ -35,6 +27,22 @@ if has_roomy_ram_disk():
 # Variables that begin so could lead outside the scratch home. CI and the benchmarks use the same file.
 _PREFIXES = Path(__file__).with_name("client_variables.txt").read_text(encoding="utf-8").split()
 CLIENT_VARIABLES = (*_PREFIXES, "GIT_", "PG")
+
+
+_PRIVILEGE_NOT_HELD = 1314
+
+
+@pytest.hookimpl(wrapper=True)
+def skip_without_links():
+    try:
+        return (yield)
+    except OSError as error:
+        if getattr(error, "winerror", None) != _PRIVILEGE_NOT_HELD:
+            raise
+        pytest.skip("Symbolic links need a privilege on Windows, and Wine cannot make them")
+
+
+pytest_runtest_setup = pytest_runtest_call = skip_without_links
 
 
 @pytest.fixture(autouse=True)

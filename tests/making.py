@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -117,6 +118,12 @@ def eventually(condition):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return result
+
+
+def has_roomy_ram_disk():
+    if not os.access("/dev/shm", os.W_OK):
+        return False
+    return shutil.disk_usage("/dev/shm").free > 4e9 and not os.statvfs("/dev/shm").f_flag & os.ST_NOEXEC
 
 
 def data_folder():

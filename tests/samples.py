@@ -9,7 +9,7 @@ import apsw
 import pytest
 
 CLIENT_HOMES = Path(__file__).parent / "data" / "client-homes.tar.xz"
-OUTSIDE_DATA = Path(os.environ.get("BENCHMARK_DATA", Path(__file__).parents[2] / "shared" / "data"))
+OUTSIDE_DATA = Path(os.environ.get("BENCHMARK_DATA", Path(__file__).parents[1].parent / "shared" / "data"))
 
 
 def expected_homes():

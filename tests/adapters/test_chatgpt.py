@@ -92,6 +92,7 @@ def test_the_privacy_portals_export_is_read_packed_or_unpacked(home):
             )
             archive.write(inner, f"User Online Activity/Conversations__x-chatgpt-000{n}.zip")
         archive.write(pack(home / "inner", {"a.png": ""}), "User Online Activity/Files__x-files-0001.zip")
+    with zipfile.ZipFile(path) as archive:
         archive.extractall(home / "unpacked")
     with zipfile.ZipFile(again := home / "mailed.zip", "w") as archive:
         archive.write(path, "export.zip")

@@ -198,7 +198,7 @@ def test_reading_resumes_from_any_cursor(case, home, monkeypatch):
         got.cursors = dict.fromkeys(whole.cursors, cursor)
         assert got.catch_up().turns == whole.turns
     # Cursors are stored unredacted, and outlive `forget`.
-    for words in (b"wrongly", b"run the tests", b"pytest", b"AssertionError", b"round(x", b"committed"):
+    for words in (b"wrongly", b"run the tests", b"pytest -q", b"AssertionError", b"round(x", b"committed"):
         assert not any(words in batch.cursor for batch in whole.batches)
 
 

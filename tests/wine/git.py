@@ -1,0 +1,61 @@
+"""Git's own port to Windows, built from the system's source package."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+_TOOLS = "x86_64-w64-mingw32-"
+COMPILER = f"{_TOOLS}gcc"
+_WITHOUT = ("OPENSSL", "CURL", "EXPAT", "GETTEXT", "ICONV")
+_MAKE = (
+    *("uname_S=MINGW", "uname_R=3", "MSYSTEM=MINGW64", "CFLAGS=-O0 -w", "LDFLAGS=-static"),
+    *(f"CC={COMPILER}", f"AR={_TOOLS}ar", f"RC={_TOOLS}windres -O coff"),
+    *(f"NO_{library}=1" for library in _WITHOUT),
+    *("USE_LIBPCRE=", "USE_NED_ALLOCATOR=", "USE_GETTEXT_SCHEME=", "HAVE_LIBCHARSET_H="),
+)
+# Git starts these as programs of their own.
+_HELPERS = ("git-upload-pack", "git-receive-pack")
+
+
+def _fetch_source(work):
+    """With the system's own list of mirrors, and without changing apt's state."""
+    for name in ("parts", "lists/partial", "cache"):
+        (work / name).mkdir(parents=True)
+    for path in Path("/etc/apt").glob("sources.list*"):
+        for file in path.iterdir() if path.is_dir() else [path]:
+            text = re.sub(r"(?m)^(Types: )?deb\b( deb-src|-src)?", r"\1deb-src", file.read_text("utf-8"))
+            (work / "parts" / file.name).write_text(text, "utf-8")
+    places = {
+        "Etc::SourceList": "none",
+        "Etc::SourceParts": "parts",
+        "State::Lists": "lists",
+        "Cache": "cache",
+    }
+    apt = ["apt-get", "-qq", *(f"-oDir::{key}={work / name}" for key, name in places.items())]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "source", "--download-only", "git"], cwd=work, check=True)
+    subprocess.run(["tar", "--extract", "--file", next(work.glob("git_*.orig.tar.*z"))], cwd=work, check=True)
+    return next(work.glob("git-*/Makefile")).parent
+
+
+def install_built(source, folder):
+    programs = folder / "Library" / "bin"
+    programs.mkdir(parents=True)
+    for name in ("git", *_HELPERS):
+        shutil.copy(source / "git.exe", programs / f"{name}.exe")
+
+
+def build_git(folder):
+    """It has all that is written in C, and no shell."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+        source = _fetch_source(Path(work))
+        for file in source.rglob("*.c"):  # Some name a header in a case that only Windows finds.
+            file.write_bytes(re.sub(rb"<\w+\.h>", lambda header: header[0].lower(), file.read_bytes()))
+        # Git's look at a pipe's name crashes under Wine 8, whose pipes have none.
+        settings = source / "config.mak.uname"
+        settings.write_bytes(settings.read_bytes().replace(b"-DDETECT_MSYS_TTY", b""))
+        subprocess.run(["make", "--silent", f"-j{os.cpu_count()}", "git.exe", *_MAKE], cwd=source, check=True)
+        install_built(source, folder)

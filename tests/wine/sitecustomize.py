@@ -1,0 +1,15 @@
+"""Windows Python runs this at each start. It hides the functions of Windows that Wine 8 lacks."""
+
+import _winapi
+import os
+import sys
+
+
+def _refuse_link(*_, **__):
+    """Wine reports success and makes nothing. This is what Windows tells an ordinary user."""
+    raise OSError(0, "A required privilege is not held by the client", None, 1314)
+
+
+os.symlink = _refuse_link
+del _winapi.CopyFile2  # `shutil` then copies as it does on other systems.
+sys.modules["_wmi"] = None  # `platform` then asks the registry.
