@@ -208,3 +208,14 @@ print(*sys.modules)
     assert not {"agentvault.install", "agentvault.backup", "agentvault.plans", "mcp", "numpy"}.intersection(
         loaded
     )
+
+
+def test_no_code_trusts_the_status_in_a_folder_s_listing():
+    """On Windows, `DirEntry.stat` gives an old size and time for a file that is open for writing."""
+    found = [
+        f"{path}:{node.lineno}"
+        for path, tree in modules().items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and ast.unparse(node) == "entry.stat"
+    ]
+    assert found == []

@@ -196,3 +196,13 @@ def test_a_cloned_vault_is_searchable_at_once_and_trusted_only_when_the_user_say
         clone.memory.trust().trusted,
         clone.memory.trust(remove=True).trusted,
     ) == (False, True, False)
+
+
+def test_long_titles_leave_room_for_the_repository_in_a_path_on_windows(project):
+    title = "Move every remaining service of the checkout to the new message queue, " * 3
+    project.plan.create("phase", title=title)
+    project.plan.create("step", title=title, phase="PHASE-01")
+    project.plan.create("session", related_step="STEP-01-01", agent=title[:100])
+    project.plan.create("bug", title=title)
+    assert max(map(len, project.files())) < 259 - 100
+    assert project.faults() == []

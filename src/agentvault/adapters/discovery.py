@@ -38,7 +38,8 @@ def find_sources(root: Path, wanted: Callable[[str], bool], skip: Container[str]
         for entry in entries:
             try:
                 if wanted(entry.name) and entry.is_file():
-                    yield _source(folder / entry.name, entry.stat())
+                    # On Windows, the entry's own status is stale while the client has the file open.
+                    yield _source(folder / entry.name, os.stat(entry))
                 elif entry.name not in skip and entry.is_dir():
                     if entry.is_symlink():
                         if (target := os.path.realpath(entry)) in linked:

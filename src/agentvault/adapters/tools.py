@@ -73,8 +73,8 @@ def absolute(path: str, cwd: str) -> str:
     """A path or `file://` URL resolved by the rules of the system that wrote it, whichever runs this."""
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://"))
-        if _WINDOWS.match(path, 1):
-            path = path[1:]
+    if path.startswith("/") and path[2:3] == ":" and _WINDOWS.match(path, 1):
+        path = path[1:]
     if not path or path.startswith("~"):
         return path
     if _WINDOWS.match(path) or (_WINDOWS.match(cwd) and not path.startswith("/")):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agentvault.backup.contents import files_below
 from agentvault.backup.files import digest_of
+from agentvault.core.open_files import remove_file
 from agentvault.notes.erasures import Erasure, add_erasures, read_erasures
 from agentvault.notes.revisions import Revisions
 from agentvault.notes.vaults import Vault
@@ -53,7 +54,7 @@ def _copies(vault: Vault, erasures: list[Erasure]) -> Iterator[_Copy]:
 
 
 def _erase(vault: Vault, path: str) -> None:
-    (vault.root / path).unlink(missing_ok=True)
+    remove_file(vault.root / path, missing_ok=True)
     revisions = Revisions(vault)
     if revisions.of(path):
         revisions.erase(path)

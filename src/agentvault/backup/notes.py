@@ -14,6 +14,7 @@ from agentvault.backup.files import copy_file, digest_of, keep_as_conflict, merg
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, VaultError
 from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.open_files import remove_file
 from agentvault.core.set_aside import set_aside
 from agentvault.notes.revisions import Change, Revisions
 from agentvault.notes.vaults import Vault
@@ -70,7 +71,7 @@ class _Merge:
             file = self._ours.file(path)
             if self._is_behind(path, digest_of(file)):
                 Revisions(self._ours).keep(file.read_bytes())
-                file.unlink()
+                remove_file(file)
                 self.result.removed.append(path)
         self._merge_log()
 
@@ -96,7 +97,7 @@ class _Merge:
                 and _is_readable(Revisions(self._theirs), file.stem)
             ):
                 set_aside(kept[file.stem], self._ctx.data)
-                kept[file.stem].unlink()
+                remove_file(kept[file.stem])
                 ours.keep(Revisions(self._theirs).get(file.stem))
 
     def _merge_file(self, path: str) -> None:

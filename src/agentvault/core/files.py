@@ -1,11 +1,14 @@
 """Writing files so that they are private, and whole or absent after a crash."""
 
 import os
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from agentvault.core.open_files import replace_file
 
 PARTIAL_SUFFIX = ".partial"
 _RANDOM_CHARS = 8  # In a name from `mkstemp`.
@@ -24,20 +27,42 @@ def open_private(path: Path) -> BinaryIO:
     return open(os.open(path, flags, 0o600), "r+b")
 
 
+def _flush_drive(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache, which writes it later and in any order."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Network shares and some other file systems do not have it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def flush_to_disk(file: BinaryIO) -> None:
     file.flush()
-    os.fsync(file.fileno())
+    _flush_drive(file.fileno())
 
 
-def sync_path(path: Path) -> None:
-    """Make a file's contents, or a folder's entries, survive a power cut."""
+def _flush_path(path: Path, flush: Callable[[int], None]) -> None:
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder, and journals its entries anyway.
     descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_path(path: Path) -> None:
+    """Make a file's contents, or a folder's entries, survive a power cut."""
+    _flush_path(path, _flush_drive)
+
+
+def sync_files(paths: Iterable[Path], folder: Path) -> None:
+    """`sync_path` for a folder and files in it. It empties the drive's cache only once."""
+    for path in paths:
+        _flush_path(path, os.fsync)
+    sync_path(folder)
 
 
 @contextmanager
@@ -52,7 +77,7 @@ def replacing(path: Path, mode: int = 0o600, *, via: Path | None = None) -> Iter
             yield file
             flush_to_disk(file)
         os.chmod(name, mode)
-        os.replace(name, path)
+        replace_file(name, path)
     except BaseException:
         Path(name).unlink(missing_ok=True)
         raise

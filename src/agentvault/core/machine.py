@@ -7,6 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 
+def with_plain_drive(path: str) -> str:
+    """`C:/x` for `c:/x` and `/c:/x`, which is how editors built on VS Code name a folder on Windows."""
+    bare = path[1:] if path.startswith(("/", "\\")) else path
+    if bare[1:3] in (":", ":/", ":\\") and bare[0].isascii() and bare[0].isalpha():
+        return bare[0].upper() + bare[1:]
+    return path
+
+
 @dataclass(frozen=True)
 class Machine:
     home: Path
@@ -30,4 +38,6 @@ class Machine:
     def expand(self, path: str) -> Path:
         if path == "~" or path.startswith(("~/", "~\\")):
             return self.home / path[2:]
+        if self.platform == "win32":
+            return Path(with_plain_drive(path))
         return Path(path)

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from agentvault.core.errors import InvalidInput
 from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.open_files import remove_file
 
 FORMAT = 1
 REMOTES = "remotes"
@@ -58,7 +59,7 @@ def save_remote(data: Path, remote: Remote) -> None:
 
 
 def remove_remote(data: Path, remote: Remote) -> None:
-    (remote.state_folder(data) / _FILE).unlink()
+    remove_file(remote.state_folder(data) / _FILE)
     shutil.rmtree(remote.state_folder(data))
 
 

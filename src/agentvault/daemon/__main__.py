@@ -1,6 +1,7 @@
 """`python -m agentvault.daemon FOLDER` runs the daemon, or with a flag one of its helper processes.
 
-`--private` serves one MCP client when no daemon can start. `--embed` makes the pending vectors.
+`--private` serves one MCP client when no daemon can start. `--embed PID` makes the pending vectors, for as
+long as that daemon lives.
 """
 
 import os
@@ -25,7 +26,7 @@ def main() -> None:
     if "--embed" in sys.argv:
         from agentvault.daemon.background import embed_quietly
 
-        embed_quietly(folder)
+        embed_quietly(folder, int(sys.argv[-1]))
         return
     from agentvault.ipc.address import ask
 

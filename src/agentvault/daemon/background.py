@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import watchfiles
 
 from agentvault.core.context import Context
@@ -21,6 +22,7 @@ from agentvault.ipc.address import daemon_command
 from agentvault.search.embedding import count_pending
 from agentvault.search.errors import ModelUnavailable
 from agentvault.search.model_files import find_model, prepare_model
+from agentvault.tasks.store.processes import has_ended, start_time
 from agentvault.workspace.followed import followed_roots, record_moved_folders
 from agentvault.workspace.recovery import recovering
 from agentvault.workspace.workspace import Workspace, open_workspace
@@ -31,25 +33,25 @@ _RETRY_SECONDS = 3600.0  # After a download of the model has failed.
 _WATCH_STEP_MS = 500
 _SLOW_POLL_SECONDS = 60.0
 _MISSING_POLL_SECONDS = 5.0
+_UNREPORTED_POLL_SECONDS = 15.0
 
 
 def _reports_every_change(folder: Path) -> bool:
+    """macOS and Windows may report an append only when the file is closed, and shares report nothing."""
     return sys.platform == "linux" and is_on_one_local_disk(folder.resolve())
 
 
-def embed_quietly(folder: Path) -> None:
+def embed_quietly(folder: Path, daemon: int) -> None:
     """Run this in its own process: a thread of low priority would block the others while it has the GIL."""
     if sys.platform == "win32":
-        import psutil
-
         psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS)
     else:
         os.nice(19)
     ctx = Context(Machine.current(), folder, folder)
-    parent = os.getppid()
+    started = start_time(daemon)
 
     def check_parent(_: int) -> None:
-        if os.getppid() != parent:
+        if has_ended(daemon, started):  # On Windows, our parent is a launcher, and its ID never changes.
             sys.exit(0)
 
     try:
@@ -72,6 +74,7 @@ class Background:
         self._due = threading.Event()
         self._watched: dict[Path, int] = {}  # With inodes: a watch stays with a folder that is replaced.
         self._missing: list[Path] = []  # These cannot be watched until they are there.
+        self._must_poll = False
         self._unwatch = threading.Event()
         self._embedder: subprocess.Popen[bytes] | None = None
         self._no_model_until = 0.0
@@ -100,11 +103,18 @@ class Background:
         if embedder := self._embedder:
             embedder.kill()
 
+    def _wait_for_change(self) -> None:
+        """Until there is one, or until it is time to look for one that would not be reported."""
+        began = time.monotonic()
+        while not self._due.wait(_MISSING_POLL_SECONDS if self._missing or self._must_poll else None):
+            if any(map(os.path.exists, self._missing)):
+                return
+            if self._must_poll and time.monotonic() >= began + _UNREPORTED_POLL_SECONDS:
+                return
+
     def _work(self) -> None:
         while True:
-            is_due = self._due.wait(_MISSING_POLL_SECONDS if self._missing else None)
-            if not (is_due or any(map(os.path.exists, self._missing))):
-                continue
+            self._wait_for_change()
             time.sleep(_SETTLE_SECONDS)
             self._due.clear()
             self._is_reading = True
@@ -132,9 +142,9 @@ class Background:
             logs = {log for adapter, root in roots for log in adapter.prompt_logs(root)}
             self._watch(folders | logs, present - folders)
             self._ctx.listings.watched = {root for _, root in roots if root in self._watched}
-            self._ctx.listings.reliably_watched = set(
-                filter(_reports_every_change, self._ctx.listings.watched)
-            )
+            reliable = set(filter(_reports_every_change, self._watched))
+            self._ctx.listings.reliably_watched = reliable & set(self._ctx.listings.watched)
+            self._must_poll = reliable != self._watched.keys()
             thorough = self._has_changed or time.monotonic() > self._last_thorough + WATCHED_SECONDS
             self._has_changed = False
             if thorough:
@@ -144,7 +154,7 @@ class Background:
             should_embed = self._should_embed(workspace)
         if should_embed and self._embedder is None:
             self._embedder = subprocess.Popen(
-                daemon_command(str(self._ctx.data), "--embed"), stdin=subprocess.DEVNULL
+                daemon_command(str(self._ctx.data), "--embed", str(os.getpid())), stdin=subprocess.DEVNULL
             )
             threading.Thread(target=self._await_embedder, args=[self._embedder], daemon=True).start()
 
@@ -195,6 +205,7 @@ class Background:
                 step=_WATCH_STEP_MS,
                 rust_timeout=0,
                 ignore_permission_denied=True,
+                force_polling=False,  # Under WSL it would otherwise stat every file, three times a second.
             )
             for batch in changes:
                 if all(self._ctx.listings.is_recent(Path(path)) for _, path in batch):

@@ -126,7 +126,9 @@ async def serve_client(
 
 def serve_privately(folder: Path) -> None:
     """Serve the one client that has started this process, because no daemon could be."""
-    incoming = open(sys.stdin.fileno(), encoding="utf-8", errors="replace", newline="\n")  # noqa: SIM115
+    incoming = open(os.dup(0), encoding="utf-8", errors="replace", newline="\n")  # noqa: SIM115
+    # On Windows, a library or a child that so much as looks at a pipe waits for the read that is under way.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     outgoing = open(sys.stdout.fileno(), "w", encoding="utf-8", newline="\n")  # noqa: SIM115
     host = Context(Machine.current(), folder, folder)
     hello = json.loads(incoming.readline())

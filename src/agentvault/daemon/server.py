@@ -27,6 +27,7 @@ from agentvault.core.context import Context, Shortcuts
 from agentvault.core.errors import VaultError
 from agentvault.core.files import write_atomically
 from agentvault.core.machine import Machine
+from agentvault.core.open_files import remove_file
 from agentvault.daemon.background import Background
 from agentvault.daemon.connections import Lines, run_command, run_hook, serve_client
 from agentvault.daemon.exchanges import Exchanges
@@ -97,7 +98,7 @@ class _Daemon:
             if sys.platform != "win32":
                 tasks.start_soon(self._stop_on_signal)
             await self._stopping.wait()
-            (self._folder / ADDRESS_FILE).unlink(missing_ok=True)
+            remove_file(self._folder / ADDRESS_FILE, missing_ok=True)
             if isinstance(address, str):
                 Path(address).unlink(missing_ok=True)
                 if Path(address).parent != self._folder:

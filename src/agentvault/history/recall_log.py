@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentvault.core.files import make_private_folder, remove_partial_files, write_atomically
+from agentvault.core.open_files import remove_file, rename_path
 from agentvault.history.archive.frames import session_name
 from agentvault.history.refs import ref
 
@@ -73,9 +74,9 @@ def move_out_of_index(data: Path) -> None:
                 known = list(read_lines(target))
                 added = [line for line in read_lines(path) if line not in known]
                 _write_lines(target, sorted(known + added, key=lambda line: line.time))
-                path.unlink()
+                remove_file(path)
             else:
-                path.rename(target)
+                rename_path(path, target)
     with suppress(OSError):
         old.rmdir()
 

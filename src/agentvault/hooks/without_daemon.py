@@ -30,7 +30,8 @@ def answer_alone(client: str, text: str) -> dict[str, str]:
             return {"out": ""}
     from agentvault.core.context import Context
 
-    ctx = Context.of(Machine.current(), Path(event.cwd).absolute(), Path(data_folder()))
+    machine = Machine.current()
+    ctx = Context.of(machine, machine.expand(event.cwd).absolute(), Path(data_folder()))
     from agentvault.hooks.answer import answer  # After that, so that its time counts from `ctx.started`.
 
     return {"out": answer(ctx, event)}

@@ -124,17 +124,28 @@ def detach(command: list[str], env: "Mapping[str, str]", log: int | None = None)
     """Start a process that outlives this one, and holds none of its pipes."""
     import subprocess
 
-    return subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=log or subprocess.DEVNULL,
-        stderr=subprocess.STDOUT,
-        cwd=os.path.abspath(os.sep),  # Otherwise it would keep somebody's folder in use.
-        env={"MALLOC_ARENA_MAX": "1", **env},  # glibc keeps freed memory for each thread.
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    def launch(flags: int) -> "Popen[bytes]":
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log or subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            cwd=os.path.abspath(os.sep),  # Otherwise it would keep somebody's folder in use.
+            env={"MALLOC_ARENA_MAX": "1", **env},  # glibc keeps freed memory for each thread.
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+    if sys.platform != "win32":
+        return launch(0)
+    # It gets a hidden console. With none, each git that it runs would open a window.
+    flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    try:
+        return launch(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+    except (
+        PermissionError
+    ):  # The client's job lets nothing leave. When it ends, the next call starts another.
+        return launch(flags)
 
 
 def start(folder: str, env: "Mapping[str, str]", *, wait: bool) -> bool:

@@ -14,7 +14,7 @@ def folded(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
-def slug(title: str, separator: str = "-") -> str:
+def slug(title: str, separator: str = "-", most_chars: int = _MAX_BYTES) -> str:
     # Accents come off Latin letters only. In other scripts the marks are part of the word.
     text = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", title).lower())
     for pattern, word in _SPELLED:
@@ -22,9 +22,8 @@ def slug(title: str, separator: str = "-") -> str:
     kept = "".join(
         char if unicodedata.category(char)[0] in "LMN" else " " for char in unicodedata.normalize("NFC", text)
     )
-    name = (
-        separator.join(kept.split()).encode()[:_MAX_BYTES].decode(errors="ignore").rstrip(separator) or "note"
-    )
+    joined = separator.join(kept.split())[:most_chars]
+    name = joined.encode()[:_MAX_BYTES].decode(errors="ignore").rstrip(separator) or "note"
     return f"{name}{separator}note" if _RESERVED.fullmatch(name) else name
 
 

@@ -10,6 +10,7 @@ from agentvault.core.errors import InvalidInput
 from agentvault.core.files import write_atomically
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.git.process import ask_git, refusal
+from agentvault.core.open_files import remove_file
 from agentvault.notes.note import Note
 from agentvault.notes.vaults import Vault
 
@@ -72,7 +73,7 @@ def stop_ignoring(vault: Vault, path: str, *, is_reading: bool = False) -> None:
     if left == known or (is_users and is_reading):
         return
     if left == _OWN:
-        file.unlink(missing_ok=True)
+        remove_file(file, missing_ok=True)
     else:
         write_atomically(file, left)
 

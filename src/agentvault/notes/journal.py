@@ -14,6 +14,7 @@ import msgspec
 
 from agentvault.core.errors import VaultError
 from agentvault.core.files import remove_partial_files, replacing, sync_path, write_atomically
+from agentvault.core.open_files import remove_file, rename_path, replace_file
 from agentvault.notes.note import revision_of
 from agentvault.notes.revisions import Change, Revisions
 from agentvault.notes.vaults import Vault
@@ -39,9 +40,10 @@ def carry_out(vault: Vault, change: Change, contents: dict[str, bytes], warn: Wa
     except Exception:
         # The caller is told that it failed, so it must not be finished later.
         with suppress(OSError, VaultError):
-            _undo(vault, change, journal.replace(vault.state / _UNDO), warn)
+            replace_file(journal, vault.state / _UNDO)
+            _undo(vault, change, vault.state / _UNDO, warn)
         raise
-    journal.unlink()
+    remove_file(journal)
 
 
 def _undo(vault: Vault, change: Change, journal: Path, warn: Warn) -> None:
@@ -51,7 +53,7 @@ def _undo(vault: Vault, change: Change, journal: Path, warn: Warn) -> None:
         _remove_empty_folders(vault, step.path)
     with suppress(OSError):  # The log may be what could not be written.
         revisions.record(change.undone())
-    journal.unlink()
+    remove_file(journal)
 
 
 def finish(vault: Vault, journal: Path, warn: Warn) -> None:
@@ -70,7 +72,7 @@ def finish(vault: Vault, journal: Path, warn: Warn) -> None:
     warn(f"Finishing an interrupted {change.action} in {vault.root}.")
     _apply(vault, change, Revisions(vault).get, warn)
     Revisions(vault).record(change)
-    journal.unlink()
+    remove_file(journal)
 
 
 def revision_at(vault: Vault, path: str) -> str | None:
@@ -84,7 +86,7 @@ def _apply(vault: Vault, change: Change, content: Callable[[str], bytes], warn: 
     """Repeating this, from any point, gives the same result."""
     for old, new in change.folders:
         if vault.place(old).is_dir() and not vault.place(new).exists():
-            vault.place(old).rename(vault.place(new))
+            rename_path(vault.place(old), vault.place(new))
             sync_path(vault.place(new).parent)
     for step in change.steps:
         file = vault.text_file(step.path)
@@ -98,7 +100,7 @@ def _apply(vault: Vault, change: Change, content: Callable[[str], bytes], warn: 
         if found != step.before:
             warn(f"Another program changed {vault.ref(step.path)}, so it stays. Run `agentvault doctor`.")
         elif step.after is None:
-            file.unlink()
+            remove_file(file)
         else:
             with replacing(file, _mode_for(vault, file, exists=found is not None)) as output:
                 output.write(content(step.after))
@@ -107,7 +109,7 @@ def _apply(vault: Vault, change: Change, content: Callable[[str], bytes], warn: 
 def _move(vault: Vault, path: str, destination: Path) -> None:
     source = vault.text_file(path)
     if source.exists() and (not destination.exists() or source.samefile(destination)):
-        source.rename(destination)
+        rename_path(source, destination)
         sync_path(destination.parent)
         _remove_empty_folders(vault, path)
 

@@ -18,6 +18,7 @@ from agentvault.core.files import (
     replacing,
     write_atomically,
 )
+from agentvault.core.open_files import remove_file
 from agentvault.notes import deltas
 from agentvault.notes.deltas import Hash
 from agentvault.notes.note import revision_of
@@ -279,8 +280,8 @@ class Revisions:
                 if file.stem not in erased and deltas.split(file.read_bytes())[0].base in erased:
                     if file.stem in needed:  # Another note had the same text.
                         self._store(file.stem, self._suffix, self.get(file.stem))
-                    file.unlink()
+                    remove_file(file)
         for revision in erased:
             for suffix in (self._suffix, _DELTA):
-                self._path(revision, suffix).unlink(missing_ok=True)
+                remove_file(self._path(revision, suffix), missing_ok=True)
         self._recent.clear()

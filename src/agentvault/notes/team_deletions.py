@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.open_files import remove_file
 from agentvault.core.remotes import list_remotes
 from agentvault.notes.note import Note
 
@@ -26,7 +27,7 @@ def record_deletions(data: Path, edits: Iterable[tuple[Note | None, Note | None]
         folder = remote.state_folder(data) / _FOLDER
         for before, after in made_or_deleted:
             if after and after.field("id"):
-                (folder / _mark(after.field("id"))).unlink(missing_ok=True)
+                remove_file(folder / _mark(after.field("id")), missing_ok=True)
             elif before and before.field("id") and before.vault.role in ("project", "team"):
                 make_private_folder(folder)
                 write_atomically(folder / _mark(before.field("id")), b"")

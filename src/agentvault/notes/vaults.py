@@ -174,7 +174,7 @@ def _list_folder(folder: Folder, listing: Listing, folders: list[Folder]) -> Non
             listing.others.append(prefix + name)
         else:
             try:
-                status = entry.stat(follow_symlinks=False)
+                status = os.lstat(entry)  # On Windows, the entry's own is stale while the file is open.
             except FileNotFoundError:
                 continue
             listing.notes[prefix + name] = stamp_of(status)

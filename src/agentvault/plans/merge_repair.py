@@ -3,6 +3,7 @@
 import re
 
 from agentvault.core.files import replacing
+from agentvault.core.open_files import remove_file
 from agentvault.notes.markdown.frontmatter import find_body, read_frontmatter
 from agentvault.notes.vaults import Vault
 from agentvault.plans import home
@@ -34,7 +35,7 @@ def stop_union_merges(vault: Vault) -> None:
         with replacing(path, 0o644) as file:
             file.writelines(kept)
     else:
-        path.unlink()
+        remove_file(path)
 
 
 def _subjects(side: str, other: str) -> set[str]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agentvault.core.errors import Conflict, InvalidInput
-from agentvault.notes.file_names import slug
 from agentvault.notes.markdown.sections import append_to_section
 from agentvault.notes.new_note import new_id
 from agentvault.notes.resolver import wikilink
@@ -22,6 +21,7 @@ from agentvault.plans.contract import (
     label,
 )
 from agentvault.plans.derived import SNAPSHOT
+from agentvault.plans.file_names import title_slug
 from agentvault.plans.plan import Item, Plan, companion_path
 from agentvault.plans.templates import from_template, prepend_lines, split_sections
 from agentvault.plans.transaction import Change, today
@@ -108,7 +108,7 @@ def relate(change: Change, item: Item, other: Item) -> None:
 
 
 def _phase_folder(number: int, title: str) -> str:
-    return f"02_Phases/Phase_{number:02}_{slug(title, '_')}"
+    return f"02_Phases/Phase_{number:02}_{title_slug(title, '_')}"
 
 
 def create_phase(change: Change, content: Content, number: int | None) -> Item:
@@ -159,7 +159,7 @@ def create_step(change: Change, content: Content, phase: Item, number: int | Non
         number = max([change.used_numbers().next(STEP, phase.numbers[0]), *misplaced])
     else:
         refuse_retired(change, label(STEP, phase.numbers[0], number))
-    path = f"{phase.path.removesuffix('Phase.md')}Steps/Step_{number:02}_{slug(content.title)}.md"
+    path = f"{phase.path.removesuffix('Phase.md')}Steps/Step_{number:02}_{title_slug(content.title)}.md"
     sections = split_sections(content.body, (*STEP.sections, *COMPANIONS), "Purpose", content.title)
     companions = {name: sections.pop(name, "") for name in COMPANIONS}
     reading = list(content.related)
@@ -207,7 +207,7 @@ def create_record(change: Change, contract: Contract, content: Content, number: 
     else:
         refuse_retired(change, label(contract, number))
     name = label(contract, number)
-    path = f"{'03_Bugs' if is_bug else '04_Decisions'}/{name}_{slug(content.title)}.md"
+    path = f"{'03_Bugs' if is_bug else '04_Decisions'}/{name}_{title_slug(content.title)}.md"
     status = content.fields.get("status") or contract.statuses[0]
     sections = split_sections(
         content.body, contract.sections, "Summary" if is_bug else "Decision", content.title

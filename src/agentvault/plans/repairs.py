@@ -14,6 +14,7 @@ from agentvault.notes.new_note import new_id
 from agentvault.notes.note import Note, stem
 from agentvault.notes.vaults import Vault
 from agentvault.plans.contract import ARCHITECTURE, OVERVIEW, PHASE, SESSION, STEP, TEMPLATES, contract_at
+from agentvault.plans.file_names import title_slug
 from agentvault.plans.merge_repair import resolve_conflicts
 from agentvault.plans.migration import is_legacy
 from agentvault.plans.new_items import relate
@@ -44,7 +45,8 @@ def repair_vault(library: Library, vault: Vault) -> Iterator[str]:
 def _oldest_first(item: Item) -> tuple[str, bool, str]:
     """A copy is as old as its original. But its name is longer, or does not fit the title any more."""
     name = item.path.removesuffix("/Phase.md").removesuffix(".md")
-    return item.get("created"), not slug(name.rpartition("/")[2]).endswith(slug(item.title)), name
+    fits = slug(name.rpartition("/")[2]).endswith((title_slug(item.title), slug(item.title)))
+    return item.get("created"), not fits, name
 
 
 def _first_misnumbered(plan: Plan) -> Item | None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from agentvault.core.projects.places import checkout_of
-from agentvault.notes.file_names import slug
 from agentvault.notes.statuses import is_finished
 from agentvault.plans.contract import HANDOFF, SESSION, STEP
+from agentvault.plans.file_names import title_slug
 from agentvault.plans.new_items import Content, relate, write_item
 from agentvault.plans.plan import Item, Plan
 from agentvault.plans.statuses import set_status
@@ -90,8 +90,8 @@ def create_session(change: Change, content: Content, step: Item, agent: str) -> 
     }
     sections = split_sections(content.body, SESSION.sections, "Planned Scope", title)
     prepend_lines(sections, "Objective", [f"- Advance {step.link}."])
-    suffix = f"-{slug(agent)}" if agent else ""
-    path = f"05_Sessions/{time}-{slug(step.title)}{suffix}.md"
+    suffix = f"-{title_slug(agent)}" if agent else ""
+    path = f"05_Sessions/{time}-{title_slug(step.title)}{suffix}.md"
     session = write_item(change, SESSION, path, name, title, Content(title, fields=fields), sections)
     log(change, session, "Started.")
     for other in content.related:

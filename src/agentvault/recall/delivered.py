@@ -130,7 +130,7 @@ class Delivered:
         self._append(Line(time.time(), forgets="all", marks=[_COMPACTED] if compacted else []))
         with suppress(OSError), os.scandir(self._path.parent) as entries:
             for entry in entries:
-                if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                if os.stat(entry).st_mtime < time.time() - _KEPT_SECONDS:
                     os.unlink(entry)
 
 

@@ -13,7 +13,7 @@ def stamp(folder: str) -> int:
     total = 0
     try:
         for entry in os.scandir(folder):
-            status = entry.stat(follow_symlinks=False)
+            status = os.lstat(entry)
             total += zlib.crc32(os.fsencode(f"{entry.name} {status.st_size} {status.st_mtime_ns}"))
     except OSError:
         return -total  # The exchange says what is wrong.

@@ -16,6 +16,7 @@ def connect(folder: Path) -> apsw.Connection:
     database.set_busy_timeout(30_000)
     database.pragma("temp_store", "memory")  # SQLite would put its scratch copies outside our folder.
     database.pragma("cache_size", -32_000)  # In KB, and only as needed.
+    database.pragma("checkpoint_fullfsync", True)  # Otherwise a power cut can tear it on macOS.
     return database
 
 

@@ -20,8 +20,16 @@ import msgspec
 from agentvault.core.errors import Busy
 from agentvault.core.files import make_private_folder, open_private, sync_path, write_atomically
 from agentvault.core.locks import locked
+from agentvault.core.open_files import remove_file
 from agentvault.search.errors import IndexDamaged
-from agentvault.search.folder import LOCK_WAIT, delete, generation, lock_path, mark_unfinished
+from agentvault.search.folder import (
+    LOCK_WAIT,
+    delete,
+    despite_readers,
+    generation,
+    lock_path,
+    mark_unfinished,
+)
 from agentvault.search.keywords import Keywords, any_of, between
 from agentvault.search.passages import Passage
 from agentvault.search.scope import Scope
@@ -35,6 +43,7 @@ from agentvault.search.connection import UNWRITABLE, connect, connect_at_least_t
 VERSION = 7
 _SIZES_AVERAGED = 5000
 JSON_LIST = "(SELECT value FROM json_each(?))"
+_STILL_READ = "Another process is reading the index, so old bytes remain. Run `agentvault sync`."
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -56,6 +65,15 @@ def _create(folder: Path, schemas: Mapping[str, str], version: bytes) -> None:
     write_atomically(folder / "generation", version + uuid.uuid4().hex.encode())
 
 
+def _renew(folder: Path, schemas: Mapping[str, str], version: bytes) -> None:
+    with locked(lock_path(folder), LOCK_WAIT):
+        found = generation(folder)
+        if found and not found.startswith(b"agentvault-index "):
+            raise IndexDamaged("its files are not ours")
+        if not found.startswith(version):
+            _create(folder, schemas, version)
+
+
 @contextmanager
 def open_index(folder: Path, schemas: Mapping[str, str]) -> Iterator["Index"]:
     """Open the folder, starting it afresh if it is missing or another version made it.
@@ -66,12 +84,7 @@ def open_index(folder: Path, schemas: Mapping[str, str]) -> Iterator["Index"]:
     version = b"agentvault-index %08x " % zlib.crc32(repr((VERSION, schemas)).encode())
     try:
         if not generation(folder).startswith(version):
-            with locked(lock_path(folder), LOCK_WAIT):
-                found = generation(folder)
-                if found and not found.startswith(b"agentvault-index "):
-                    raise IndexDamaged("its files are not ours")
-                if not found.startswith(version):
-                    _create(folder, schemas, version)
+            despite_readers(folder, lambda: _renew(folder, schemas, version))
         index = Index(folder)
         try:
             yield index
@@ -137,8 +150,14 @@ class Index:
         self, wait: float = LOCK_WAIT, on_wait: Callable[[], None] | None = None
     ) -> Iterator[None]:
         """The write lock and a catalogue transaction, for changes that leave the passages alone."""
+
+        def while_waiting() -> None:
+            self.keywords.unmap()  # The lock's holder may be waiting to delete those files.
+            if on_wait:
+                on_wait()
+
         self.end_read()
-        with locked(lock_path(self.folder), wait, on_wait):
+        with locked(lock_path(self.folder), wait, while_waiting):
             if generation(self.folder) != self.generation:
                 raise IndexDamaged("")  # Rebuilt while we waited. The caller opens it again.
             try:
@@ -349,10 +368,15 @@ class Index:
 
     def _purge(self) -> None:
         self.keywords.purge(self._last_passage())
+        try:
+            for path in self.keywords.unused_files():
+                remove_file(path, missing_ok=True)
+        except PermissionError:
+            raise Busy(_STILL_READ) from None
         for space, file in self.vectors.items():
             file.truncate(self.vector_rows(space))
         self.db.execute("COMMIT; VACUUM")
         if self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
-            raise Busy("Another process is reading the index, so old bytes remain. Run `agentvault sync`.")
+            raise Busy(_STILL_READ)
         self.db.execute("BEGIN IMMEDIATE")
         (self.folder / "purge").unlink()

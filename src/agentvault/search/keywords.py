@@ -23,6 +23,8 @@ ANALYZER = "words"
 _WRITER_HEAP = 48_000_000
 _PAGE = 1000
 _MANY_PASSAGES = 1000
+_SEGMENT = re.compile("[0-9a-f]{32}")
+_MISSING = re.compile(r"os error [23]\)")  # No such file, or on Windows no such folder.
 _decode = msgspec.msgpack.Decoder(Passage).decode
 
 
@@ -54,7 +56,7 @@ def _translated() -> Iterator[None]:
     except ValueError as error:
         if "io::Error" in str(error):  # All that an indexing thread says of a full disk.
             raise OSError("The keyword index could not be written") from error
-        if "os error" in str(error) and "No such file" not in str(error):
+        if "os error" in str(error) and not _MISSING.search(str(error)):
             raise OSError(f"The keyword index could not be used: {error}") from error
         raise IndexDamaged(str(error)) from error
     except BaseException as error:
@@ -133,14 +135,33 @@ class Keywords:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self._folder = folder
         self._is_read_only = not create and folder.is_dir() and not os.access(folder, os.W_OK)
-        if self._is_read_only:
-            folder = self._mirror()
-        with _translated():
-            self._index = tantivy.Index(schema(), str(folder)) if create else tantivy.Index.open(str(folder))
-            self._index.config_reader("manual")
-        self._index.register_tokenizer(ANALYZER, analyzer())
+        self._opened: tantivy.Index | None = self._open(create=create)
         self._open_writer: tantivy.IndexWriter | None = None
         self._added = 0  # Since memory was last released.
+
+    def _open(self, *, create: bool = False) -> tantivy.Index:
+        folder = str(self._mirror() if self._is_read_only else self._folder)
+        with _translated():
+            index = tantivy.Index(schema(), folder) if create else tantivy.Index.open(folder)
+            index.config_reader("manual")
+        index.register_tokenizer(ANALYZER, analyzer())
+        return index
+
+    @property
+    def _index(self) -> tantivy.Index:
+        if self._opened is None:
+            self._opened = self._open()
+        return self._opened
+
+    def unmap(self) -> None:
+        """Let go of the files until they are next needed. A snapshot keeps its own."""
+        self._opened = None
+
+    def unused_files(self) -> list[Path]:
+        """Those of dropped segments. Tantivy says nothing if it cannot delete one, as on Windows."""
+        used = (self._folder / "meta.json").read_text("utf-8").replace("-", "")
+        named = ((path, _SEGMENT.match(path.name)) for path in self._folder.iterdir())
+        return [path for path, segment in named if segment and segment[0] not in used]
 
     def _mirror(self) -> Path:
         """Even to read, Tantivy opens a lock file for writing. So it gets a folder of links."""

@@ -9,6 +9,7 @@ import math
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
@@ -25,6 +26,7 @@ Space = Literal["static", "transformer", "paragraph"]
 SPACES: tuple[Space, ...] = ("static", "transformer", "paragraph")
 PENDING = -1  # In place of a row number.
 LABEL_BYTES, SCALE_BYTES = 16, 4
+_CHUNK_BYTES = 1 << 20
 _MAGIC = b"avector2"
 _HEADER = struct.Struct("<8sQ")  # The magic, and the bytes in a row.
 
@@ -34,6 +36,18 @@ def _row_bytes(file: BinaryIO) -> int:
     if len(header) < _HEADER.size or not header.startswith(_MAGIC):
         raise IndexDamaged("a vector file has no header")
     return int(_HEADER.unpack(header)[1])
+
+
+def _drop_from(file: BinaryIO, end: int) -> None:
+    size = file.seek(0, os.SEEK_END)
+    if size <= end:
+        return
+    try:
+        file.truncate(end)
+    except OSError:  # Windows neither shortens nor deletes a file that a reader has mapped.
+        file.seek(end)
+        for start in range(end, size, _CHUNK_BYTES):
+            file.write(bytes(min(_CHUNK_BYTES, size - start)))
 
 
 class VectorFiles:
@@ -85,12 +99,11 @@ class VectorFiles:
         """Drop what an interrupted writer left after the rows that count."""
         for path in self._paths:
             if not rows:
-                path.unlink(missing_ok=True)
-                continue
+                with suppress(PermissionError):
+                    path.unlink(missing_ok=True)
+                    continue
             with open_private(path) as file:
-                end = _HEADER.size + rows * _row_bytes(file)
-                if file.seek(0, os.SEEK_END) > end:
-                    file.truncate(end)
+                _drop_from(file, _HEADER.size + rows * _row_bytes(file))
 
     def mapped(self, rows: int, dimensions: int) -> "list[NDArray[np.uint8]]":
         """The short rows and the long ones."""

@@ -111,8 +111,10 @@ class SessionEditor:
         for document in {*self._labels, *self._flags}:
             header = self.header(document)
             flags = self._flags[document]
-            stored = self._records(document, header)
-            if document in self._labels or any(with_flag(each, flags) is not each for each in stored):
+            # Nothing may keep the half-read file open, or Windows would refuse to replace it.
+            if document in self._labels or any(
+                with_flag(each, flags) is not each for each in self._records(document, header)
+            ):
                 self.rewrite(document, header, self._records(document, header))
         self._flags.clear()
         while self._unindexed:

@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from agentvault.adapters.records import Record
-from agentvault.core.files import sync_path
+from agentvault.core.files import sync_files
+from agentvault.core.open_files import remove_file
 from agentvault.history.archive import damaged
 from agentvault.history.archive.frames import NAME, DamagedFile, Frame, Header, encode
 from agentvault.history.archive.manifest import Manifest
@@ -59,14 +60,12 @@ class SessionFiles:
         self.sync()
         path = self._history.file(name).path
         self._manifest.drop(path)
-        path.unlink(missing_ok=True)
+        remove_file(path, missing_ok=True)
         self._checked.discard(name)
 
     def sync(self) -> None:
-        for path in self._unsynced:
-            sync_path(path)
         if self._unsynced:
-            sync_path(self._folder)
+            sync_files(self._unsynced, self._folder)
         self._manifest.record(self._unsynced | self._unrecorded)
         self._unsynced.clear()
         self._unrecorded.clear()
@@ -81,7 +80,7 @@ class SessionFiles:
 
     def drop_leftovers(self, name: str) -> None:
         for path in self._leftovers_of(name):
-            path.unlink(missing_ok=True)
+            remove_file(path, missing_ok=True)
 
     def mark_missing(self) -> None:
         """Leave a marker for each file that has gone, and enter the tombstones that the manifest lacks."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.core.open_files import remove_file
 from agentvault.history import recall_log
 from agentvault.history.archive import damaged, headers, numbering, versions
 from agentvault.history.archive.active_minutes import minute_key
@@ -106,7 +107,7 @@ class Remover:
         """Remove what is left of sessions that could not be read. Only forgetting all history may do that."""
         for path in damaged.leftovers(self._history.folder / "sessions"):
             if not self._history.document(path.name.partition(".")[0]):
-                path.unlink()
+                remove_file(path)
 
     def remove_unowned(self, document: int, *, forgetting: bool = False) -> None:
         """Rewrite a session without the records that are now another's, or forgotten."""

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from agentvault.core.files import make_private_folder, remove_partial_files, write_atomically
 from agentvault.core.obsidian import OUTPUT_FIELD, OUTPUT_FOLDER, OUTPUT_MARK, OUTPUT_VALUE
+from agentvault.core.open_files import remove_file, rename_path
 from agentvault.core.projects.identity import identity_of
 from agentvault.core.redaction.redactor import Redactor
 from agentvault.history.archive.forgotten import Forgotten
@@ -67,7 +68,7 @@ def _remove_page(history: History, path: Path, written: WrittenLines) -> None:
     fields = remarks.with_fields({})
     text = "\n".join(remarks.with_lines(())).strip("\n")
     if not (fields or text):
-        path.unlink()
+        remove_file(path)
         return
     frontmatter = render_frontmatter(fields) if fields else ""
     write_atomically(path, f"{frontmatter}{text}\n".encode(errors="surrogateescape"))
@@ -304,7 +305,7 @@ class _Mirror:
     def _move(self, old_path: str, path: str) -> None:
         if _is_ours(self._folder / old_path) and not (self._folder / path).exists():
             make_private_folder((self._folder / path).parent)
-            (self._folder / old_path).rename(self._folder / path)
+            rename_path(self._folder / old_path, self._folder / path)
         self._release_path(old_path)
 
     def _write_digest(self, day: str) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agentvault.core.files import make_private_folder, open_private, write_atomically
+from agentvault.core.open_files import remove_file
 
 _HASH_BYTES = 8
 _WORD = re.compile(r"[^\W_]{1,20}")
@@ -79,8 +80,8 @@ class WrittenLines:
         return False
 
     def delete(self) -> None:
-        self._fingerprints.unlink(missing_ok=True)
-        self._file.unlink(missing_ok=True)
+        remove_file(self._fingerprints, missing_ok=True)
+        remove_file(self._file, missing_ok=True)
 
 
 def split_addition(line: str, missing: set[bytes]) -> list[str]:

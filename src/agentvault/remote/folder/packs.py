@@ -20,6 +20,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec import Struct
 
 from agentvault.core.files import PARTIAL_SUFFIX, flush_to_disk, open_private, sync_path
+from agentvault.core.open_files import replace_file
 from agentvault.remote.folder.ranges import Ranges
 
 FORMAT = 1
@@ -120,7 +121,7 @@ class Packs:
             with open_private(partial) as file:
                 file.writelines([nonce, sealed])
                 flush_to_disk(file)
-            os.replace(partial, path)
+            replace_file(partial, path)
         finally:
             partial.unlink(missing_ok=True)
         sync_path(self.folder)

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from agentvault.core.errors import VaultError
 from agentvault.core.files import open_private
+from agentvault.core.open_files import remove_file
 from agentvault.remote.folder.ranges import Ranges
 
 _FILE = "folder.db"
@@ -139,7 +140,7 @@ class State:
 
 def remove_state(state_folder: Path) -> None:
     for suffix in ("-wal", "-shm", ""):
-        (state_folder / f"{_FILE}{suffix}").unlink(missing_ok=True)
+        remove_file(state_folder / f"{_FILE}{suffix}", missing_ok=True)
 
 
 @contextmanager
@@ -154,6 +155,7 @@ def open_state(state_folder: Path) -> Iterator[State]:
         with closing(apsw.Connection(str(path))) as db:
             db.set_busy_timeout(_WAIT_MILLISECONDS)
             db.execute("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON").fetchall()
+            db.pragma("fullfsync", True)  # Without it, macOS does not empty the drive's cache.
             if not db.execute("PRAGMA user_version").fetchall()[0][0]:
                 with db:
                     db.execute(files(__package__).joinpath("state.sql").read_text("utf-8"))

@@ -6,6 +6,7 @@ A pack is deleted only after the one that takes its place is on disk.
 from bisect import bisect
 from collections import defaultdict
 
+from agentvault.core.open_files import remove_file
 from agentvault.remote.folder.log import PACK_BYTES, Log
 from agentvault.remote.folder.state import KnownPack
 
@@ -61,7 +62,7 @@ def _delete_replaced(log: Log) -> None:
         if name.text in replaced:
             for path in [*paths, log.packs.folder / f".{name.text}.icloud"]:
                 if not path.is_dir():
-                    path.unlink(missing_ok=True)
+                    remove_file(path, missing_ok=True)
     for text in replaced:
         log.state.remove_pack(text)
         del log.known[text]

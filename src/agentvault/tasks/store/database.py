@@ -168,6 +168,7 @@ def open_state(folder: Path) -> Iterator[State]:
             db.set_busy_handler(_retry_when_busy)
             state = State(db)
             state.run("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL")
+            state.run("PRAGMA fullfsync = ON")  # Without it, macOS does not empty the drive's cache.
             if state.value("PRAGMA user_version") != FORMAT:
                 _migrate(db, path)
             yield state

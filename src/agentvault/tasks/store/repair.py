@@ -12,6 +12,7 @@ import msgspec
 
 from agentvault.core.files import write_atomically
 from agentvault.core.locks import locked
+from agentvault.core.open_files import remove_file
 from agentvault.core.set_aside import set_aside
 from agentvault.tasks.records import Checkpoint
 from agentvault.tasks.store.database import (
@@ -132,8 +133,8 @@ def repair_state(folder: Path) -> Recovered:
         _copy_rows(_with_new_first_page(contents), logged, _tables(1), db, original.parent)
         state = State(db)
         _drop_unusable_rows(state)
-        log.unlink(missing_ok=True)
-        path.with_name(f"{path.name}-shm").unlink(missing_ok=True)
+        remove_file(log, missing_ok=True)
+        remove_file(path.with_name(f"{path.name}-shm"), missing_ok=True)
         write_atomically(path, file_contents(db))
         return Recovered(
             original,

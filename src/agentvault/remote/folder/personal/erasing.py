@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.open_files import remove_file
 from agentvault.core.set_aside import SET_ASIDE
 from agentvault.notes.erasures import ANY_PATH, Erasure, add_erasures, read_erasures
 from agentvault.notes.note import revision_of
@@ -168,7 +169,7 @@ def erase_relatives(replica: Replica) -> None:
             ours = replica.observe(key, tracked.file)
             if not ours.version.is_merge:
                 rescue_edit(replica, key, ours, reaching[0])
-            replica.files.place(tracked.file).unlink()
+            remove_file(replica.files.place(tracked.file))
         _erase(replica, key, reaching[0].erasure, for_good=True)
         _erase_revisions(replica, tracked.file)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput
 from agentvault.core.files import replacing
+from agentvault.core.open_files import remove_file, rename_path
 from agentvault.core.remotes import list_remotes
 from agentvault.core.set_aside import set_aside
 from agentvault.notes.gitignore import ignore, known_to_git
@@ -103,7 +104,7 @@ class VaultFiles:
             return
         self.vault.make_folder(target.parent)
         if before.revision and before.path != after.path:  # Only its spelling differs.
-            self.place(before.path).rename(target)
+            rename_path(self.place(before.path), target)
         if before.revision != after.revision:
             with replacing(target, self._mode(target)) as output:
                 output.write(new.data)
@@ -122,7 +123,7 @@ class VaultFiles:
 
     def _remove(self, path: str) -> None:
         file = self.place(path)
-        file.unlink(missing_ok=True)
+        remove_file(file, missing_ok=True)
         with suppress(OSError):  # The top folders are the vault's layout.
             for folder in file.parents[: max(0, path.count("/") - 1)]:
                 folder.rmdir()

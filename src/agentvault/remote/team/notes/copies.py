@@ -8,6 +8,7 @@ from contextlib import suppress
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput, NotFound
 from agentvault.core.files import remove_partial_files, write_atomically
+from agentvault.core.open_files import remove_file
 from agentvault.notes.entries import place_fields
 from agentvault.notes.erasures import erase_revisions
 from agentvault.notes.file_names import folded
@@ -165,6 +166,6 @@ def remove_strays(ctx: Context, vault: Vault, records: Records) -> int:
     with changing(vault, "team", ctx):
         erase_revisions(vault, strays & {path for path, _ in Revisions(vault).histories()})
         for path in strays:
-            (vault.root / path).unlink(missing_ok=True)
+            remove_file(vault.root / path, missing_ok=True)
         remove_partial_files(vault.root, "*/*")
     return len(strays)

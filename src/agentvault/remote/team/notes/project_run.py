@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from agentvault.core.context import Context
 from agentvault.core.errors import Conflict, InvalidInput, NotFound
 from agentvault.core.files import make_private_folder, write_atomically
+from agentvault.core.open_files import remove_file
 from agentvault.core.untrusted import one_line, printable
 from agentvault.notes.markdown.frontmatter import read_frontmatter
 from agentvault.notes.note import Note
@@ -122,4 +123,4 @@ def remove_kept_versions(folder: Path, records: Records) -> None:
         names = {_kept_name(id) for project in records.projects.values() for id in project.copies}
         for file in files:
             if file.name.partition("-")[0] not in names:
-                file.unlink(missing_ok=True)
+                remove_file(file, missing_ok=True)
