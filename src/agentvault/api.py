@@ -15,6 +15,7 @@ from agentvault.operations.find.decisions import decisions
 from agentvault.operations.find.read import read
 from agentvault.operations.find.search import search
 from agentvault.operations.find.sessions import sessions
+from agentvault.operations.find.stats import stats
 from agentvault.operations.find.status import status
 from agentvault.operations.history.exclude import exclude
 from agentvault.operations.history.export import export
@@ -244,6 +245,7 @@ class Memory(_Bound):
     sessions = _method(sessions)
     decisions = _method(decisions)
     status = _method(status)
+    stats = _method(stats)
     ingest = _method(ingest)
     sync = _method(sync)
     embed = _method(embed)

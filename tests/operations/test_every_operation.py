@@ -62,7 +62,7 @@ OWN_VALUES = {
     "classify": {"type": "insight"},
     "step_done": {"step": "first"},
     "why": {"target": "cart.py"},
-    **{name: {"source": None} for name in ("search", "sessions", "decisions", "handoff")},
+    **{name: {"source": None} for name in ("search", "sessions", "decisions", "handoff", "stats")},
     "review": {"title": None},
     "learn_batch": {"answer": None},
 }

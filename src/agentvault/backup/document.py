@@ -8,7 +8,7 @@ import codecs
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +19,7 @@ from msgspec.json import Decoder
 
 from agentvault.adapters.formats.json_stream import JsonStream
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.backup.contents import is_carried
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive.forgotten import Hash, Tombstone
@@ -52,6 +53,7 @@ class _Binary(Struct, frozen=True, forbid_unknown_fields=True):
 class Session:
     header: Header
     records: Iterator[Record]
+    usage: Sequence[Usage] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ _ORIGIN = Decoder(Origin)
 _HEADER = Decoder(Header)
 _TOMBSTONE = Decoder(Tombstone)
 _FILE_HEADER = Decoder(FileHeader)
+_USAGE = Decoder(Usage)
 _RECORD: Decoder[Record] = Decoder(Record)
 _STATE_ROW: Decoder[StateRow] = Decoder(StateRow)
 _CHUNK: Decoder[str | _Binary] = Decoder(str | _Binary)
@@ -110,7 +113,11 @@ class ExportWriter:
     def sessions(self, sessions: Iterable[Session]) -> None:
         self._name("sessions")
         for session in self._separated(sessions):
-            self._write(b'{"header":' + encode(session.header) + b',"records":')
+            self._write(b'{"header":' + encode(session.header))
+            if session.usage:
+                self._write(b',"usage":')
+                self._array(session.usage)
+            self._write(b',"records":')
             self._array(session.records)
             self._write(b"}")
 
@@ -144,18 +151,24 @@ def _as_chunk(part: str | _Binary) -> bytes:
 
 def _with_headers(
     stream: JsonStream, header: Decoder[Any], name: str, item: Decoder[Any]
-) -> Iterator[tuple[Any, Iterator[Any]]]:
-    """Read objects that have a header and a long array. What the caller leaves of an array is skipped."""
+) -> Iterator[tuple[Any, Iterator[Any], list[Usage]]]:
+    """Read objects that have a header, perhaps usage, and a long array.
+
+    What the caller leaves of an array is skipped.
+    """
     for _ in stream.items():
         found = None
+        usage: list[Usage] = []
         has_array = False
         for member in stream.members():
             if member == "header":
                 found = stream.value(header)
+            elif member == "usage":
+                usage = [stream.value(_USAGE) for _ in stream.items()]
             elif member == name and found:
                 has_array = True
                 values = (stream.value(item) for _ in stream.items())
-                yield found, values
+                yield found, values, usage
                 for _ in values:
                     pass
             else:
@@ -167,6 +180,7 @@ def _with_headers(
 def _check_keys(session: Session) -> None:
     if session.header.forked_at:
         msgspec.convert(session.header.forked_at, Hash)
+    msgspec.convert([each.key for each in session.usage], list[Hash])
     for record in session.records:
         msgspec.convert(keys_in(record), list[Hash])
 
@@ -200,8 +214,10 @@ class ExportFile:
         return (stream.value(_TOMBSTONE) for _ in stream.items())
 
     def sessions(self, stream: JsonStream | None = None) -> Iterator[Session]:
-        for header, records in _with_headers(stream or self._stream("sessions"), _HEADER, "records", _RECORD):
-            yield Session(header, records)
+        for header, records, usage in _with_headers(
+            stream or self._stream("sessions"), _HEADER, "records", _RECORD
+        ):
+            yield Session(header, records, usage)
 
     def state(self, stream: JsonStream | None = None) -> Iterator[StateRow]:
         if "state" in self._offsets:
@@ -211,7 +227,7 @@ class ExportFile:
     def files(self, stream: JsonStream | None = None) -> Iterator[File]:
         if "files" in self._offsets:
             stream = stream or self._stream("files")
-            for header, parts in _with_headers(stream, _FILE_HEADER, "parts", _CHUNK):
+            for header, parts, _ in _with_headers(stream, _FILE_HEADER, "parts", _CHUNK):
                 yield File(header, map(_as_chunk, parts))
 
     def _require_known(self, format: int) -> None:

@@ -173,6 +173,7 @@ def _sessions(export: ExportFile) -> merge.Sessions:
         yield (
             msgspec.structs.replace(header, info=known.info(header.info)),
             map(known.record, session.records),
+            session.usage,
         )
 
 

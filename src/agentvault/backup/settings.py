@@ -27,6 +27,7 @@ _PORTABLE: tuple[Key, ...] = (
     ("mcp",),
     ("recall",),
     ("daemon",),
+    ("prices",),
 )
 _PERSONAL_VAULT = ("notes", "personal")
 _MODEL = ("search", "model")

@@ -55,7 +55,9 @@ def _sessions(history: History, documents: Sequence[int]) -> Iterator[Session]:
     with history.ctx.reporter.progress("Exporting", len(documents)) as advance:
         for document in documents:
             header = replace(history.header(document), rules=history.redactor.rules)  # They apply on reading.
-            yield Session(header, (record for _, record in history.records(document)))
+            yield Session(
+                header, (record for _, record in history.records(document)), history.usage(header.name)
+            )
             advance(1)
 
 

@@ -94,6 +94,18 @@ class DaemonConfig(_Section, frozen=True):
     idle_minutes: Annotated[float, Meta(gt=0)] = 30
 
 
+Rate = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class Price(_Section, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Rate | None = None
+    output: Rate | None = None
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+
 class Config(_Section, frozen=True):
     format: int = FORMAT
     history: HistoryConfig = HistoryConfig()
@@ -105,6 +117,7 @@ class Config(_Section, frozen=True):
     recall: RecallConfig = RecallConfig()
     learning: LearningConfig = LearningConfig()
     daemon: DaemonConfig = DaemonConfig()
+    prices: dict[str, Price] = {}  # By model. A name may end in `*`.
 
 
 def _text(path: Path) -> str:

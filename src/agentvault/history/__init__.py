@@ -6,6 +6,7 @@ Start with `store.py`, whose `History` opens the two together.
 - `archive/` has one file for each session. Every change goes through `archive/writer.py`.
 - `catalogue/` has the index's tables and all of their SQL. It can be rebuilt from the archive.
 - `extract/` finds decisions, corrections and errors in text.
+- `stats/` counts tokens, cost and active time.
 - `summary.py`, `turns.py`, `conversation.py`, `transcript.py` and `obsidian/` present a session.
 
 To store a new field:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.config import Config
 from agentvault.core.context import Context
 from agentvault.history.archive.frames import DamagedFile, Header, SessionFile
@@ -76,6 +77,12 @@ class History:
             position += len(frame.records)
         if position < total:
             raise DamagedFile(file.path)
+
+    def usage(self, name: str) -> list[Usage]:
+        """Return a session's model calls as they may be shown."""
+        stored = self.file(name).usage()
+        models = {model: self.redactor.text(model) for model in {each.model for each in stored}}
+        return [replace(each, model=models[each.model]) for each in stored]
 
     def shown(self, header: Header, records: Iterable[Record]) -> Iterator[Record]:
         """Apply today's redaction rules to records from a session's file."""

@@ -94,6 +94,7 @@ _RENDERERS = {
     "sessions": "sessions.listing",
     "decisions": "found.decisions",
     "status": "reports.status",
+    "stats": "stats.stats",
     "daemon_status": "reports.daemon",
     "daemon_start": "reports.daemon",
     "daemon_stop": "reports.daemon_stopped",

@@ -22,6 +22,7 @@ from agentvault.adapters.sources.claude_code_rewinds import ClaudeCodeRewinds
 from agentvault.adapters.sources.claude_code_rows import WARM_UP, Row, blocks_of, is_warm_up
 from agentvault.adapters.sources.claude_code_stored import corrected
 from agentvault.adapters.sources.claude_code_turns import Turns, TurnState
+from agentvault.adapters.sources.claude_code_usage import running_costs
 from agentvault.core.machine import Machine
 
 _NOT_TRANSCRIPTS = {LOG_NAME, "journal.jsonl"}
@@ -29,7 +30,7 @@ _OTHER_FOLDERS = {"tool-results", "model-calls"}
 # Subagents that the client runs for its own purposes.
 _HOUSEKEEPING = ("agent-acompact-", "agent-aprompt_suggestion-")
 _BOOKKEEPING = {
-    *("progress", "frame-link", "relocated", "last-prompt", "mode", "permission-mode", "cost-state"),
+    *("progress", "frame-link", "relocated", "last-prompt", "mode", "permission-mode"),
     *("tools-used", "call-started", "atis-latch", "file-history-snapshot", "agent-setting"),
     *("api-request", "api-request-route", "api-request-shape", "api-request-blob", "agent-color", "tag"),
     *("bridge-session", "attribution-snapshot", "content-replacement"),
@@ -152,6 +153,8 @@ class _Transcript(Turns[_State]):
             self.commit = as_text(worktree.get("originalHeadCommit")) or self.commit
         elif kind == "pr-link":
             self._link(as_text(row.pr_url))
+        elif kind == "cost-state":
+            self.usage += running_costs(row, state.time)
         elif kind == "summary":
             # Most of these describe other sessions, so one counts only once its leaf turns up here.
             self.summaries[as_text(row.leaf_uuid)] = as_text(row.summary)

@@ -20,9 +20,19 @@ _SAVED_OUTPUT = re.compile(r"Full output saved to: .*[\\/]tool-results[\\/]([\w-
 _SAVED_OUTPUT_LIMIT = 1 << 20
 
 
+class Tokens(Struct, gc=False):
+    input_tokens: Any = None
+    output_tokens: Any = None
+    cache_read_input_tokens: Any = None
+    cache_creation_input_tokens: Any = None
+    output_tokens_details: Any = None
+
+
 class Body(Struct, gc=False):
+    id: Any = None
     content: Any = None
     model: Any = None
+    usage: Tokens | str | float | bool | list[Any] | None = None
 
 
 class Attachment(Struct, rename="camel", gc=False):
@@ -68,6 +78,9 @@ class Row(Struct, rename="camel", gc=False):
     agent_name: Any = None
     worktree_session: Any = None
     pr_url: Any = None
+    start_time: Any = None
+    model_usage: Any = None
+    has_unknown_model_cost: Any = None
 
 
 def blocks_of(row: Row) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from agentvault.adapters.sources import claude_code_rows as rows
 from agentvault.adapters.sources import claude_code_tools as tools
 from agentvault.adapters.sources.claude_code_prompts import by_speaker, role_of_origin, typed
 from agentvault.adapters.sources.claude_code_rows import Attachment, Body, Row
+from agentvault.adapters.sources.claude_code_usage import reply_usage
 from agentvault.adapters.tools import make_call
 
 _SAVES_QUEUED_PROMPTS = (2, 1, 97)  # The first version to write their attachments.
@@ -66,6 +67,7 @@ class Turns(Transcript[State]):
         if row.is_api_error_message or (isinstance(row.message, Body) and row.message.model == "<synthetic>"):
             return
         state, key = self.state, self._key(row)
+        self.usage += reply_usage(row, key, time)
         for index, block in enumerate(blocks):
             kind = block.get("type")
             if kind == "text":

@@ -18,12 +18,12 @@ from agentvault.adapters.sources import codex_items, codex_speakers
 from agentvault.adapters.sources.codex_items import Item
 from agentvault.adapters.sources.codex_messages import Messages, Speech
 from agentvault.adapters.sources.codex_names import UUID, codex_home, thread_in_name, thread_names
+from agentvault.adapters.sources.codex_usage import Meter
 from agentvault.adapters.tools import make_call
 
 _BOOKKEEPING = {
     "turn_context",
     "world_state",
-    "token_usage_record",
     "retained_context",
     "inter_agent_communication_metadata",
 }
@@ -61,6 +61,7 @@ class _State(Struct, omit_defaults=True):
     observer: bool = False
     scripted: bool = False
     speech: Speech = field(default_factory=Speech)
+    meter: Meter = field(default_factory=Meter)
     review_line: int = 0  # A review that has begun, until its instructions come as a message.
     question_lines: dict[str, int] = {}  # Where the unanswered questions are, by their calls' IDs.
     has_shell_event: bool = False  # An event has reported the `!` command that the next item repeats.
@@ -123,17 +124,23 @@ class Rollout(Transcript[_State]):
         if kind == "session_meta":
             self._header(item, row)
             return True
-        if item.type in ("token_count", "reasoning"):
+        if item.type == "token_count" or kind == "token_usage_record":
+            self._add_usage(row, item)
             return True
+        if item.type == "reasoning":
+            return True
+        if kind == "turn_context":
+            state.meter.model = as_text(item.model) or state.meter.model
         if item.type == "task_started":
             self._start_turn(as_text(item.turn_id))
-        if state.copying or (isinstance(row.ordinal, int) and row.ordinal < state.first_ordinal):
+        if self._is_parents(row):
             return True
 
         state.time = as_time(row.timestamp) or state.time
         if kind == "event_msg":
             return self._event(item)
         if kind == "response_item":
+            state.meter.has_reply |= item.role in (None, "assistant")
             if state.speech.channel != "events" and row.ordinal is None:
                 self._without_events(row, item)
             self._untold(item)
@@ -144,6 +151,16 @@ class Rollout(Transcript[_State]):
         elif kind == "turn_context":
             state.turn_cwd = as_text(item.cwd)
         return kind == "compacted" or kind in _BOOKKEEPING
+
+    def _is_parents(self, row: _Row) -> bool:
+        return self.state.copying or (isinstance(row.ordinal, int) and row.ordinal < self.state.first_ordinal)
+
+    def _add_usage(self, row: _Row, item: Item) -> None:
+        meter, time = self.state.meter, as_time(row.timestamp) or self.state.time
+        read = meter.count if item.type == "token_count" else meter.record
+        found = read(item, self._turn(), time)
+        if not self._is_parents(row):
+            self.usage += found
 
     def _header(self, header: Item, row: _Row) -> None:
         state, thread = self.state, as_text(header.id)

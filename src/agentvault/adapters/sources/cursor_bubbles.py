@@ -8,9 +8,11 @@ from msgspec.structs import replace
 
 from agentvault.adapters.batches import UNRECOGNISED, Item, Mark
 from agentvault.adapters.formats.values import as_dict, as_text, as_time, embedded_json
+from agentvault.adapters.keys import is_random
 from agentvault.adapters.records import Record, SessionInfo
 from agentvault.adapters.sources.cursor_chat import Chat, prompt_words
 from agentvault.adapters.sources.cursor_edits import with_edits
+from agentvault.adapters.usage import Usage, make_usage
 
 _USER, _ASSISTANT = (1, "user"), (2, "ai")
 _OUTPUT_FIELDS = ("output", "contents", "result")
@@ -31,6 +33,7 @@ def bubble_items(
     """`restored` is the bubble whose checkpoint the person went back to. The next prompt replaces it."""
     chat = Chat(session.id, session.cwd, start)
     count = 0
+    model = ""
     has_messages = is_undone = False
     for bubble in bubbles:
         if not isinstance(bubble, dict):
@@ -44,8 +47,17 @@ def bubble_items(
         for record in _records(chat, bubble, snapshots):
             has_messages = True
             yield replace(record, abandoned=True) if is_undone else record
+        model = as_text(as_dict(bubble.get("modelInfo")).get("modelName")) or model
+        yield from _usage(bubble, f"{session.id}/{count}", chat.time, model)
     if count > 2 and not has_messages:
         yield f"chat {session.id}: {UNRECOGNISED}"
+
+
+def _usage(bubble: Json, position: str, time: float | None, model: str) -> list[Usage]:
+    """Only the last bubble of an answer has any, and in newer versions none does."""
+    name, tokens = as_text(bubble.get("bubbleId")), as_dict(bubble.get("tokenCount"))
+    key = name if is_random(name) else position
+    return make_usage(key, time, model, input=tokens.get("inputTokens"), output=tokens.get("outputTokens"))
 
 
 def with_orphans(

@@ -7,10 +7,12 @@ from itertools import islice
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.history.archive.abandoned import with_flag
 from agentvault.history.archive.files import SessionFiles
 from agentvault.history.archive.frames import Frame, Header
 from agentvault.history.catalogue import ownership
+from agentvault.history.catalogue import usage as usage_table
 from agentvault.history.catalogue.reset import reset_session
 from agentvault.history.store import COLLECTION, History
 
@@ -37,14 +39,21 @@ class SessionEditor:
         self.files.require_unchanged(header.name)
         return header
 
-    def write(self, header: Header, replaced: Mapping[str, Record], appended: Sequence[Record]) -> None:
-        """Replace records by key and append others. With neither, only the header is written."""
+    def write(
+        self,
+        header: Header,
+        replaced: Mapping[str, Record],
+        appended: Sequence[Record],
+        usage: Sequence[Usage] = (),
+    ) -> None:
+        """Replace records by key and append others. With neither, only the header and usage are written."""
         document = self.register(header)
         if replaced:
             self.transform(document, header, lambda record: replaced.get(record.key, record))
-        if appended or not replaced:
+        if appended or usage or not replaced:
             lines = ownership.claim(self._history, document, appended)
-            frames = self._appended.get(document, []) + self.files.append(header, appended, lines)
+            usage_table.claim(self._history, document, usage)
+            frames = self._appended.get(document, []) + self.files.append(header, appended, lines, usage)
             self._appended = {document: frames[-_FRAMES_KEPT:]}
 
     def add_labels(self, document: int, labels: Mapping[str, tuple[str, str]]) -> None:
@@ -61,10 +70,17 @@ class SessionEditor:
     def transform(self, document: int, header: Header, change: Callable[[Record], Record]) -> None:
         self.rewrite(document, header, map(change, self._history.file(header.name).records()))
 
-    def rewrite(self, document: int, header: Header, records: Iterable[Record]) -> None:
+    def rewrite(
+        self, document: int, header: Header, records: Iterable[Record], usage: Sequence[Usage] | None = None
+    ) -> None:
+        """The usage stays as it is unless it is given, but for what is now forgotten or another session's."""
+        if usage is None:
+            usage = self._history.file(header.name).usage()
         self._appended.pop(document, None)
         ownership.release(self._history, document)
-        self.files.rewrite(header, self._claim_each(document, records))
+        usage = usage_table.unowned(self._history, usage)
+        usage_table.claim(self._history, document, usage)
+        self.files.rewrite(header, self._claim_each(document, records), usage)
         reset_session(self._history, self.register(header))
 
     def _claim_each(self, document: int, records: Iterable[Record]) -> Iterator[bytes]:

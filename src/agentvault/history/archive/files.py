@@ -1,12 +1,13 @@
 """Changing sessions' files, so that the manifest agrees and no damaged file is written over."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.files import sync_files
 from agentvault.core.open_files import remove_file
 from agentvault.history.archive import damaged
@@ -38,7 +39,9 @@ class SessionFiles:
                 raise DamagedFile(file.path)
             self._checked.add(name)
 
-    def append(self, header: Header, records: Iterable[Record], lines: Iterable[bytes]) -> list[Frame]:
+    def append(
+        self, header: Header, records: Iterable[Record], lines: Iterable[bytes], usage: Sequence[Usage]
+    ) -> list[Frame]:
         file = self._history.file(header.name)
         if header.name not in self._checked:  # The index does not know this session.
             if file.path.exists():
@@ -47,13 +50,13 @@ class SessionFiles:
             damaged.missing_marker(file.path).unlink(missing_ok=True)
             self._checked.add(header.name)
         self._unsynced.add(file.path)
-        return file.append(header, records, lines)
+        return file.append(header, records, lines, usage)
 
-    def rewrite(self, header: Header, lines: Iterable[bytes]) -> None:
+    def rewrite(self, header: Header, lines: Iterable[bytes], usage: Sequence[Usage]) -> None:
         self.sync()  # Records that leave this file must already be safe in another.
         file = self._history.file(header.name)
         self._manifest.drop(file.path)
-        file.rewrite(header, lines)
+        file.rewrite(header, lines, usage)
         self._unrecorded.add(file.path)
 
     def remove(self, name: str) -> None:
@@ -125,5 +128,5 @@ class SessionFiles:
             return None
         if first is not None:
             records = chain([first], records)
-        self.rewrite(header, map(encode, records))
+        self.rewrite(header, map(encode, records), salvage.usage())
         return header

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.files import make_private_folder, write_atomically
 from agentvault.history.archive.damaged import missing_marker, set_aside
 from agentvault.history.archive.frames import FORMAT, NAME, encode, require_known_format
@@ -33,6 +34,10 @@ class Tombstone(Struct, frozen=True, kw_only=True):
         if adapter == self.adapter:
             return records
         return [record for record in records if (record.time or 0) > self.until]
+
+    def later_usage(self, usage: Sequence[Usage]) -> list[Usage]:
+        """Its keys lack the calls that had not been read when the session was forgotten."""
+        return [each for each in usage if (each.time or 0) > self.until]
 
 
 class _Checked(Struct):

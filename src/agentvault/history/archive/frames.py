@@ -2,12 +2,14 @@
 
 Each frame opens with a header line, and the last header is the one that counts. The other lines are
 records, each key once. A frame counts only when it is whole.
+
+A header line may also have `usage`, a list of model calls. Those of all frames add up.
 """
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -15,10 +17,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.core.errors import VaultError
 from agentvault.core.files import make_private_folder, open_private, replacing
 from agentvault.core.projects.places import Place
 from agentvault.core.zstd import zstd
+from agentvault.history.archive.usage import fullest
 from agentvault.history.refs import Numbers, team_name
 
 FORMAT = 2  # In format 1, `user` was the role of anything that reached the agent as a prompt.
@@ -26,6 +30,7 @@ SUFFIX = ".jsonl.zst"
 NAME = "[0-9a-f]" * 16  # A glob pattern for a session's name.
 SECOND_HAND = 0  # The adapter version of a session that came from another program's export.
 _FRAME_BYTES = 1_000_000
+_FRAME_CALLS = 2000
 _READ_BYTES = 128 * 1024
 _OPTIONS: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 2,
@@ -88,9 +93,14 @@ class _Versioned(Struct):
     format: int
 
 
+class _WithUsage(Struct):
+    usage: list[Usage] = []
+
+
 encode = msgspec.json.Encoder().encode
 _decode_header = msgspec.json.Decoder(Header).decode
 _decode_records = msgspec.json.Decoder(Record).decode_lines
+_decode_usage = msgspec.json.Decoder(_WithUsage).decode
 
 
 def digest(source: str, text: str) -> str:
@@ -121,8 +131,20 @@ def _split_into_frames(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     yield frame
 
 
-def _compressed(header: Header, lines: Sequence[bytes]) -> bytes:
-    return zstd.compress(b"\n".join([encode(header), *lines, b""]), options=_OPTIONS)
+def usage_in(header_line: bytes) -> list[Usage]:
+    return _decode_usage(header_line).usage
+
+
+def _compressed(
+    header: Header, lines: Iterable[bytes], usage: Sequence[Usage]
+) -> Iterator[tuple[bytes, int]]:
+    """Yield each frame, and how many records it has."""
+    portions = [usage[start : start + _FRAME_CALLS] for start in range(0, len(usage), _FRAME_CALLS)]
+    for some, calls in zip_longest(_split_into_frames(lines), portions, fillvalue=()):
+        first = encode(header)
+        if calls:
+            first = b'%b,"usage":%b}' % (first[:-1], encode(calls))
+        yield zstd.compress(b"\n".join([first, *some, b""]), options=_OPTIONS), len(some)
 
 
 class SessionFile:
@@ -146,6 +168,22 @@ class SessionFile:
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         """The whole frames from a byte offset on. A last one that is still being written is left out."""
+        for end, first, rest in self._texts(start):
+            try:
+                frame = Frame(start, end, _decode_header(first), _decode_records(rest))
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                raise DamagedFile(self.path) from None
+            yield frame
+            start = end
+
+    def usage(self) -> list[Usage]:
+        try:
+            return fullest(usage for _, first, _ in self._texts(0) for usage in usage_in(first))
+        except msgspec.DecodeError:
+            raise DamagedFile(self.path) from None
+
+    def _texts(self, start: int) -> Iterator[tuple[int, bytes, bytes]]:
+        """Yield where each frame ends, its header line and its other lines."""
         with self.path.open("rb") as file:
             file.seek(start)
             while True:
@@ -159,12 +197,9 @@ class SessionFile:
                         pieces.append(decompressor.decompress(chunk))
                     first, _, rest = b"".join(pieces).partition(b"\n")
                     require_known_format(self.path, first)
-                    end = file.seek(-len(decompressor.unused_data), 1)
-                    frame = Frame(start, end, _decode_header(first), _decode_records(rest))
                 except (zstd.ZstdError, msgspec.DecodeError, UnicodeDecodeError):
                     raise DamagedFile(self.path) from None
-                yield frame
-                start = end
+                yield file.seek(-len(decompressor.unused_data), 1), first, rest
 
     def frames_ending_with(self, last: Sequence[Frame], start: int) -> Iterator[Frame]:
         """Like `frames`, but reads only what lies before the file's `last` ones."""
@@ -181,18 +216,20 @@ class SessionFile:
         for frame in self.frames():
             yield from frame.records
 
-    def append(self, header: Header, records: Iterable[Record], lines: Iterable[bytes]) -> list[Frame]:
+    def append(
+        self, header: Header, records: Iterable[Record], lines: Iterable[bytes], usage: Sequence[Usage] = ()
+    ) -> list[Frame]:
         """Add records, which `lines` encode, and return the frames that hold them."""
         make_private_folder(self.path.parent)
         frames = []
         unwritten = iter(records)
         with open_private(self.path) as file:
-            for some in _split_into_frames(lines):
+            for data, count in _compressed(header, lines, usage):
                 start = file.seek(0, 2)
-                end = start + file.write(_compressed(header, some))
-                frames.append(Frame(start, end, header, list(islice(unwritten, len(some)))))
+                end = start + file.write(data)
+                frames.append(Frame(start, end, header, list(islice(unwritten, count))))
         return frames
 
-    def rewrite(self, header: Header, lines: Iterable[bytes]) -> None:
+    def rewrite(self, header: Header, lines: Iterable[bytes], usage: Sequence[Usage] = ()) -> None:
         with replacing(self.path) as file:
-            file.writelines(_compressed(header, some) for some in _split_into_frames(lines))
+            file.writelines(data for data, _ in _compressed(header, lines, usage))

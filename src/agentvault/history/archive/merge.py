@@ -1,17 +1,21 @@
 """Merging another archive's sessions into ours: in any order, any number of times."""
 
+import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentvault.adapters.records import Record
 from agentvault.adapters.sources.memory_export import read_memory_export
+from agentvault.adapters.usage import Usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive.abandoned import CopiedFlags
 from agentvault.history.archive.forgotten import Tombstone
 from agentvault.history.archive.frames import FORMAT, SECOND_HAND, Header, encode, session_name
 from agentvault.history.archive.upgrade import Upgrader
+from agentvault.history.archive.usage import of_kept_turns
 from agentvault.history.archive.writer import LOCK_SECONDS, ArchiveWriter, open_writer
 from agentvault.history.catalogue import ownership
 from agentvault.history.catalogue.relatives import relatives
@@ -22,7 +26,7 @@ from agentvault.history.store import History
 
 _BATCH_BYTES = 1_000_000
 
-Sessions = Iterable[tuple[Header, Iterable[Record]]]
+Sessions = Iterable[tuple[Header, Iterable[Record], Sequence[Usage]]]
 
 
 @dataclass
@@ -39,21 +43,26 @@ def count_affected(history: History, tombstones: Iterable[Tombstone]) -> int:
     return len(documents)
 
 
-def second_hand_sessions(path: Path) -> list[tuple[Header, list[Record]]]:
+def second_hand_sessions(path: Path) -> list[tuple[Header, list[Record], Sequence[Usage]]]:
     """Read an export of agentvault-memory."""
-    sessions = []
+    sessions: list[tuple[Header, list[Record], Sequence[Usage]]] = []
     for source, info, records in read_memory_export(path):
         header = Header(format=FORMAT, source=source, adapter=SECOND_HAND, rules="", info=info)
-        sessions.append((header, with_hashed_keys(source, records)))
+        sessions.append((header, with_hashed_keys(source, records), ()))
     if not sessions:
         raise InvalidInput(f"{path} holds no turns. Give a file that `export` wrote.")
     return sessions
 
 
+def _time_of(usage: Usage) -> float:
+    return usage.time or math.inf
+
+
 def _batches(
     history: History, upgrader: Upgrader, sessions: Sessions, advance: Callable[[int], None]
-) -> Iterator[tuple[Header, list[Record]]]:
-    for header, records in sessions:
+) -> Iterator[tuple[Header, list[Record], list[Usage]]]:
+    for header, records, usage in sessions:
+        calls = sorted(usage, key=_time_of)
         if header.format < FORMAT or header.adapter == SECOND_HAND:
             header, records = upgrader.upgraded(header, records)
         # A newer adapter's reading takes the place of the stored one, so it is needed whole.
@@ -62,11 +71,12 @@ def _batches(
         size = 0
         for record in records:
             if size >= _BATCH_BYTES and not is_needed_whole:
-                yield header, batch
-                batch, size = [], 0
+                earlier = bisect_left(calls, record.time or 0, key=_time_of)
+                yield header, batch, calls[:earlier]
+                batch, size, calls = [], 0, calls[earlier:]
             batch.append(record)
             size += len(encode(record))
-        yield header, batch
+        yield header, batch, calls
         advance(1)
 
 
@@ -87,9 +97,9 @@ def merge_history(
             with open_writer(history) as writer:
                 end = time.monotonic() + LOCK_SECONDS
                 while upcoming and time.monotonic() < end:
-                    header, records = upcoming
+                    header, records, usage = upcoming
                     cleaned = writer.cleaner.records(records, is_stored=header.adapter != SECOND_HAND)
-                    if result := merge_batch(history, writer, exclusions, header, cleaned):
+                    if result := merge_batch(history, writer, exclusions, header, cleaned, usage):
                         kept, added = result
                         merged.counts.add(header, added)
                         writer.mark_abandoned(header.name, copied_flags.take(header.name, kept, added))
@@ -108,11 +118,20 @@ def merge_history(
 
 
 def merge_batch(
-    history: History, writer: ArchiveWriter, exclusions: Exclusions, header: Header, records: list[Record]
+    history: History,
+    writer: ArchiveWriter,
+    exclusions: Exclusions,
+    header: Header,
+    records: list[Record],
+    usage: Sequence[Usage],
 ) -> tuple[list[Record], list[Record]] | None:
     """Return the clean records that were let in and those that were new, or None for an excluded session."""
     admitted = exclusions.admit(header, records)
-    return (admitted[1], _merge(history, writer, *admitted)) if admitted else None
+    if admitted is None:
+        return None
+    header, kept = admitted
+    usage = exclusions.admitted_usage(header.name, writer.cleaner.usage(usage), records, kept)
+    return kept, _merge(history, writer, header, kept, usage)
 
 
 def _stored_adapter(history: History, header: Header) -> int:
@@ -120,12 +139,15 @@ def _stored_adapter(history: History, header: Header) -> int:
     return history.header(document).adapter if document else header.adapter
 
 
-def _merge(history: History, writer: ArchiveWriter, header: Header, records: list[Record]) -> list[Record]:
+def _merge(
+    history: History, writer: ArchiveWriter, header: Header, given: list[Record], usage: list[Usage]
+) -> list[Record]:
     """Versions of an adapter may key the same turns differently. The later version's reading wins."""
-    records = writer.without_forgotten(header, records)
+    records = writer.without_forgotten(header, given)
+    usage = of_kept_turns(usage, given, records)
     stored = _stored_adapter(history, header)
     if stored < header.adapter:
-        return writer.supersede(header, records)
+        return writer.supersede(header, records, usage)
     if header.adapter == SECOND_HAND and (stored != SECOND_HAND or writer.has_forgotten(header)):
         return []  # Its times are too rough to tell which of its turns are new.
-    return writer.store(header, records, from_export=True)
+    return writer.store(header, records, usage, from_export=True)

@@ -17,6 +17,7 @@ from agentvault.history.archive.frames import FORMAT, Header, SessionFile, encod
 from agentvault.history.archive.removal import Remover
 from agentvault.history.archive.upgrade import Upgrader
 from agentvault.history.catalogue import ownership
+from agentvault.history.catalogue import usage as usage_table
 from agentvault.history.catalogue.cursors import read_everything_again
 from agentvault.history.catalogue.problems import record_problem
 from agentvault.history.catalogue.reset import reset_session
@@ -103,7 +104,7 @@ class Reconciler:
             header, hidden = replace(old, info=known.info(old.info)), known.records(records)
             if (header, hidden) == (old, records):
                 continue
-            self._editor.files.rewrite(header, map(encode, hidden))
+            self._editor.files.rewrite(header, map(encode, hidden), file.usage())
             if header.format == FORMAT and (
                 document := history.document(relative)
             ):  # Others are yet to come.
@@ -135,7 +136,7 @@ class Reconciler:
             # This comes first, because only the old file has the values.
             for _, known in self._upgrader.take_private():
                 self._hide_in_relatives(name, known)
-            self._editor.files.rewrite(header, map(encode, records))
+            self._editor.files.rewrite(header, map(encode, records), file.usage())
 
         document = self._editor.register(history.with_rules_checked(header))
         reset_session(history, document)
@@ -146,5 +147,10 @@ class Reconciler:
             with_unowned |= comparison.former_owners
             if comparison.last_shared:
                 with_unowned.add(document)
+        calls = usage_table.compare(history, header.info, document, file.usage())
+        usage_table.claim(history, document, calls.new)
+        with_unowned |= calls.former_owners
+        if calls.has_shared:
+            with_unowned.add(document)
         for each in with_unowned:
             self._remover.remove_unowned(each)

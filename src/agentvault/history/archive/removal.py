@@ -14,7 +14,9 @@ from agentvault.history.archive.editor import SessionEditor
 from agentvault.history.archive.forgotten import NO_ADAPTER, Forgotten, Tombstone
 from agentvault.history.archive.fork_titles import without_inherited_title
 from agentvault.history.archive.frames import SECOND_HAND, Header
+from agentvault.history.archive.usage import without_turns
 from agentvault.history.catalogue import ownership
+from agentvault.history.catalogue import usage as usage_table
 from agentvault.history.catalogue.cursors import drop_cursors
 from agentvault.history.catalogue.schema import FORGOTTEN, key_number
 from agentvault.history.store import History
@@ -44,6 +46,7 @@ class Remover:
             keys += {record.key, versions.turn_key(record)}
             until = max(until, record.time or 0)
             minutes.add(minute_key(record.time or 0))
+        keys += [each.key for each in self._history.file(header.name).usage()]
         if not is_rough:
             keys += {*minutes, minute_key(until)}
         adapter = NO_ADAPTER if was_damaged or header.info.logged else header.adapter
@@ -101,7 +104,8 @@ class Remover:
 
     def _mark_forgotten(self, tombstone: Tombstone) -> set[int]:
         self._affected.add(tombstone.session)
-        return ownership.mark_forgotten(self._history, tombstone.keys)
+        with_usage = usage_table.sessions_with(self._history, tombstone.keys)
+        return with_usage | ownership.mark_forgotten(self._history, tombstone.keys)
 
     def drop_damaged_copies(self) -> None:
         """Remove what is left of sessions that could not be read. Only forgetting all history may do that."""
@@ -138,8 +142,12 @@ class Remover:
             header = headers.as_fork(header, versions.whole_of(leaving[-1]) or leaving[-1].key)
             header = without_inherited_title(history, header, self.tombstones)
         header = numbering.renumbered(header, numbers, [key for key in numbers if key in kept_keys])
-        kept = (record for record in history.file(header.name).records() if record.key in kept_keys)
-        editor.rewrite(document, header, kept)
+        file = history.file(header.name)
+        # A tombstone from a machine that had not read the usage names only the turns.
+        erased = {key for key, owner in owners.items() if owner == FORGOTTEN}
+        usage = without_turns(file.usage(), file.records(), erased)
+        kept = (record for record in file.records() if record.key in kept_keys)
+        editor.rewrite(document, header, kept, usage)
 
     def replace_logged(self, document: int, copies: Mapping[str, str]) -> None:
         """Drop logged prompts, by key. A transcript's copy of one, if it is named, takes over its number."""

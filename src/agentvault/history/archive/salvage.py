@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.core.zstd import zstd
 from agentvault.history.archive.frames import (
     FORMAT,
@@ -17,7 +18,9 @@ from agentvault.history.archive.frames import (
     Header,
     SessionFile,
     require_known_format,
+    usage_in,
 )
+from agentvault.history.archive.usage import fullest
 from agentvault.history.archive.versions import keys_in
 
 _MAGIC = b"\x28\xb5\x2f\xfd"
@@ -86,6 +89,15 @@ class Salvage:
                 if record and record.key not in seen:
                     seen.add(record.key)
                     yield record
+
+    def usage(self) -> list[Usage]:
+        """Only that of the frames whose checksum is right, since nothing else shows a wrong number."""
+        found = []
+        for lines, is_whole in self._frames():
+            if is_whole:
+                with suppress(*_UNDECODABLE):
+                    found += usage_in(lines[0])
+        return fullest(found)
 
     def _frames(self) -> Iterator[tuple[list[bytes], bool]]:
         """Yield the lines of each frame, and whether its checksum is right."""

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive import abandoned, headers, numbering, placing, rekey, rereading, versions
 from agentvault.history.archive.broad_patterns import stored_patterns
@@ -20,7 +21,9 @@ from agentvault.history.archive.frames import SECOND_HAND, Header
 from agentvault.history.archive.redacted_copy import RedactedCopy
 from agentvault.history.archive.removal import Remover
 from agentvault.history.archive.unlisted import without_unlisted
+from agentvault.history.archive.usage import fullest, without_turns
 from agentvault.history.catalogue import ownership
+from agentvault.history.catalogue import usage as usage_table
 from agentvault.history.catalogue.families import titled_forks_of
 from agentvault.history.catalogue.ownership import Comparison
 from agentvault.history.catalogue.schema import key_number
@@ -63,8 +66,15 @@ class ArchiveWriter:
         self.cleaner = Cleaner(stored_patterns(history))
         self.postpones_links = False  # Linking projects looks at all sessions, so a long job does it last.
 
-    def store(self, header: Header, records: Sequence[Record], *, from_export: bool = False) -> list[Record]:
-        """Add records to a session, and return those that were new.
+    def store(
+        self,
+        header: Header,
+        records: Sequence[Record],
+        usage: Sequence[Usage] = (),
+        *,
+        from_export: bool = False,
+    ) -> list[Record]:
+        """Add records and usage to a session, and return the records that were new.
 
         `versions.py` says what happens to a record whose key is stored already.
         """
@@ -74,8 +84,12 @@ class ArchiveWriter:
         document = history.document(header.name)
         old = self._editor.header(document) if document else None
         tombstone = self.remover.tombstones.get(header.name)
+        if usage and self.remover.tombstones.exist():
+            forgotten = ownership.forgotten_among(history, (record.key for record in records))
+            usage = without_turns(usage, records, forgotten)
         if tombstone:
             records = tombstone.later_records(header.adapter, records)
+            usage = tombstone.later_usage(usage)
         if from_export:
             records = [versions.as_first_version(record) for record in records]
         if old and header.adapter < old.adapter:
@@ -103,10 +117,11 @@ class ArchiveWriter:
             header = replace(header, machine=machine)
         # A fork with nothing of its own yet is stored, because only its first lines tell whose fork it is.
         is_header_needed = header != old if old else bool(header.forked_at)
-        if not (appended or replaced or is_header_needed):
+        calls = usage_table.compare(history, header.info, document, fullest(usage))
+        if not (appended or replaced or is_header_needed or (old and calls.new)):
             return []
-        self._editor.write(header, replaced, appended)
-        for former_owner in comparison.former_owners:
+        self._editor.write(header, replaced, appended, calls.new)
+        for former_owner in comparison.former_owners | calls.former_owners:
             self.remover.remove_unowned(former_owner)
         if old is None or header.info.title != old.info.title:
             self._drop_inherited_titles(header)
@@ -188,27 +203,29 @@ class ArchiveWriter:
         stored = (record for record in self._history.file(header.name).records() if record.key not in owners)
         return rekey.matching_keys(stored, unknown, self._history.redactor)
 
-    def supersede(self, header: Header, records: Sequence[Record], *, is_whole: bool = True) -> list[Record]:
+    def supersede(
+        self, header: Header, records: Sequence[Record], usage: Sequence[Usage] = (), *, is_whole: bool = True
+    ) -> list[Record]:
         """Merge a newer adapter's reading into a stored session. Turns that it lacks stay where they are.
 
         The session counts as read by that adapter only at the very end, so an interrupted merge is repeated.
         """
         document = self._history.document(header.name)
         if document is None or not records:
-            return self.store(header, records)
+            return self.store(header, records, usage)
         old = self._editor.header(document)
         records = [versions.as_first_version(record) for record in records]
         if old.adapter == SECOND_HAND and not old.filed_as:
             return (
-                self._replace_second_hand(document, header, records)
+                self._replace_second_hand(document, header, records, usage)
                 if is_whole
-                else self.store(header, records)
+                else self.store(header, records, usage)
             )
         if keys := self._matching_keys(old, records):
             self._editor.transform(document, old, lambda record: rekey.rekeyed(record, keys))
         redact = self._history.redactor.record
         self._rearrange(document, lambda stored: rereading.corrected(stored, records, redact))
-        added = self.store(header, records)
+        added = self.store(header, records, usage)
         if self._history.document(header.name):
             self._rearrange(document, lambda stored: rereading.in_reading_order(stored, records))
             if is_whole:
@@ -241,9 +258,11 @@ class ArchiveWriter:
             if (header, records) != (old, stored):
                 self._editor.rewrite(document, header, records)
 
-    def _replace_second_hand(self, document: int, header: Header, records: Sequence[Record]) -> list[Record]:
+    def _replace_second_hand(
+        self, document: int, header: Header, records: Sequence[Record], usage: Sequence[Usage]
+    ) -> list[Record]:
         """Replace the rough pieces from another program's export where the client's own turns repeat them."""
-        added = self.store(header, records)
+        added = self.store(header, records, usage)
         keys = {record.key for record in records}
         stored = list(self._history.file(header.name).records())
         from_client = [record for record in stored if versions.turn_key(record) in keys]
@@ -274,7 +293,8 @@ class ArchiveWriter:
         old = self._editor.header(document)
         header = replace(history.header(document), rules=self.cleaner.rules, redacted_until=time.time())
         history.index.request_purge()
-        self._editor.rewrite(document, header, history.shown(old, history.file(old.name).records()))
+        records = history.shown(old, history.file(old.name).records())
+        self._editor.rewrite(document, header, records, history.usage(old.name))
 
     def redact_like(self, name: str, copy: RedactedCopy) -> None:
         """Remove from a session's file what another machine has removed from its own."""

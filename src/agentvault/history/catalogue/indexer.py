@@ -10,6 +10,7 @@ from agentvault.history.catalogue.decision_finder import DecisionFinder
 from agentvault.history.catalogue.facts import NewFacts
 from agentvault.history.catalogue.passages import passages
 from agentvault.history.catalogue.session_table import FrameStart, Totals
+from agentvault.history.catalogue.spans import add_times
 from agentvault.history.extract.refusals import with_refusals_marked
 from agentvault.history.ingest.branches import BranchTracker
 from agentvault.history.store import History
@@ -38,6 +39,7 @@ class _SessionIndexer:
         self._records = 0
         self._started = totals.started
         self._ended = totals.ended
+        self._times: set[float] = set()
         self._outline = totals.outline
         self._branch = self._outline.branches[-1][1] if self._outline.branches else None
         self._tracker = BranchTracker(history, self._header, self._branch, totals.ended)
@@ -60,6 +62,7 @@ class _SessionIndexer:
         self._facts.save(history)
         if self._clues:
             self._clues.save(self._document, self._started, self._ended)
+        add_times(history.index, self._document, self._times - {0.0})
         totals = Totals(self._records, self._started, self._ended, self._outline)
         history.sessions.put_totals(self._document, totals, self._file.stamp())
 
@@ -87,6 +90,7 @@ class _SessionIndexer:
 
     def _add(self, position: int, record: Record) -> None:
         time = record.time or self._ended or self._default_time
+        self._times.add(time)
         if time < self._started or not self._started:
             self._started = time
         if time > self._ended:

@@ -141,6 +141,7 @@ def claim(history: History, document: int, records: Collection[Record]) -> list[
 
 def release(history: History, document: int) -> None:
     history.index.db.execute("DELETE FROM records WHERE document = ?", (document,))
+    history.index.db.execute("DELETE FROM usage WHERE document = ?", (document,))
 
 
 def owned(history: History, document: int) -> set[int]:

@@ -62,6 +62,26 @@ CREATE TABLE records (
 );
 CREATE INDEX records_by_document ON records (document);
 
+-- Each model call, under the session that owns it. The fields are those of `Usage` in `adapters/usage.py`.
+CREATE TABLE usage (
+    key INTEGER PRIMARY KEY,
+    document INTEGER NOT NULL,
+    time REAL,
+    model TEXT NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    reasoning INTEGER NOT NULL,
+    cost REAL,
+    cost_since REAL,
+    is_total INTEGER NOT NULL
+);
+CREATE INDEX usage_by_document ON usage (document, cost_since);
+
+-- When a session was active.
+CREATE TABLE spans (document INTEGER, started REAL, ended REAL, PRIMARY KEY (document, ended)) WITHOUT ROWID;
+
 -- Where each frame of an archive file starts, and the position of its first record.
 CREATE TABLE frames (document INTEGER, position INTEGER, start INTEGER, PRIMARY KEY (document, position))
 WITHOUT ROWID;

@@ -8,12 +8,14 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Call, Edit, Message, Record, Result, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.core.dates import plausible
 from agentvault.core.projects.places import Place, normalize_remote
 from agentvault.core.redaction import private
 from agentvault.core.redaction.redactor import RULES_VERSION, Redactor
 from agentvault.core.untrusted import with_workflows_named, without_colour, without_wrapped
 from agentvault.history.archive.frames import digest
+from agentvault.history.archive.usage import fullest
 from agentvault.history.ingest.known_secrets import KnownSecrets
 from agentvault.history.ingest.own_arguments import without_note_text
 from agentvault.history.ingest.own_learning import call_without_replies, without_learning
@@ -22,6 +24,7 @@ from agentvault.history.ingest.own_output import without_our_lines
 OUTPUT_KEPT = 2048  # Characters at each end.
 FAILURE_KEPT = 8192
 ARGUMENTS_KEPT = 8192
+_MODEL_KEPT = 200
 _CODE = re.compile(r"\b(?=[\w-]{0,40}\d)[\w-]{8,80}\b")  # An account number or an ID.
 
 
@@ -37,6 +40,11 @@ def with_hashed_keys(source: str, records: Sequence[Record]) -> list[Record]:
         else:
             hashed.append(replace(record, key=key))
     return hashed
+
+
+def usage_with_hashed_keys(source: str, usage: Iterable[Usage]) -> list[Usage]:
+    """One report for each call, under a key that no record has."""
+    return [replace(each, key=digest(source, f"usage\0{each.key}")) for each in fullest(usage)]
 
 
 def with_key_of_part(source: str, message: Message) -> Message:
@@ -114,6 +122,15 @@ class Cleaner:
             remote=f"https://{remote}" if remote else "",
             branches=tuple(map(self.text, info.branches)),
         )
+
+    def usage(self, usage: Iterable[Usage]) -> list[Usage]:
+        cleaned = []
+        for each in usage:
+            model = self._label(each.model)[:_MODEL_KEPT]
+            time = each.time if plausible(each.time) else None
+            if each.is_plausible:
+                cleaned.append(replace(each, model=model, time=time))
+        return cleaned
 
     def secrets_of(self, text: str) -> dict[str, str]:
         caught: dict[str, str] = {}

@@ -14,12 +14,14 @@ import msgspec
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.git.checkout import Checkout
 from agentvault.core.projects.corrections.identity import CorrectedIdentity
 from agentvault.core.projects.identity import identity_of, known_checkout, place_of_session
 from agentvault.core.projects.paths import is_within, repository_near
 from agentvault.core.projects.places import Place
 from agentvault.history.archive.frames import Header, session_name
+from agentvault.history.archive.usage import of_kept_turns, without_turns
 from agentvault.history.archive.writer import ArchiveWriter
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.excluded_clones import ExcludedClones
@@ -133,6 +135,23 @@ class Exclusions:
             return records
         turns = TurnFilter(self._history.header(document), Progress(), self._ctx.machine, self._paths, 0)
         return ((position, record) for position, record in records if turns.keeps(record))
+
+    def kept_usage(self, document: int) -> list[Usage]:
+        """A stored session's model calls, without those of the turns that would now be kept out."""
+        header = self._history.header(document)
+        usage = self._history.usage(header.name)
+        if not (usage and self._rules):
+            return usage
+        records = [record for _, record in self._history.records(document)]
+        return without_turns(usage, records, self.excluded_keys(header, records))
+
+    def admitted_usage(
+        self, name: str, usage: Sequence[Usage], given: Sequence[Record], kept: Sequence[Record]
+    ) -> list[Usage]:
+        """What may be stored of the calls that came with the records that `admit` was last given."""
+        if self._rules and not given and self._progress(name).has_looked:
+            return []
+        return of_kept_turns(usage, given, kept)
 
     def admit(self, header: Header, records: Sequence[Record]) -> tuple[Header, list[Record]] | None:
         """What may be stored of a session's next records. It needs the writer's lock."""

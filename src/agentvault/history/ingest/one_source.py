@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from agentvault.adapters.attribution import attributed
 from agentvault.adapters.records import Record, SessionInfo
+from agentvault.adapters.usage import Usage
 from agentvault.history.archive.frames import FORMAT, Header, encode, session_name
 from agentvault.history.archive.writer import ArchiveWriter
 from agentvault.history.catalogue.cursors import ReadPosition, read_position, save_read_position
@@ -31,6 +32,7 @@ class _Reread:
 
     header: Header
     records: list[Record]
+    usage: list[Usage]
     cursor: bytes | None  # From which its first batch was read.
     abandoned: dict[str, bool] = field(default_factory=dict)
     remaining: Sequence[str] = ()
@@ -121,13 +123,15 @@ class SourceIngest:
             )
             self._has_session = True
             self._forgotten_projects.notice(batch.session)
-            if admitted := self._exclusions.admit(*self._attributed(header, batch.records)):
+            attributed_header, given = self._attributed(header, batch.records)
+            if admitted := self._exclusions.admit(attributed_header, given):
                 header, records = admitted
                 # A user's pattern changes what is stored only when the user agrees.
                 secrets = {value: kind for value, kind in batch.secrets.items() if kind != "custom"}
                 self._remember_secrets(header.name, secrets)
                 records = self._writer.without_forgotten(header, records, self._job.source.modified)
-                self._store(header, self._family_secrets.share(header, records, secrets), cursor)
+                usage = self._exclusions.admitted_usage(header.name, batch.usage, given, records)
+                self._store(header, self._family_secrets.share(header, records, secrets), usage, cursor)
                 self._mark_abandoned(header.name, batch)
             if not self._reread and _may_mention(batch.cursor, self._writer.forgotten_details(header)):
                 self._mentions_forgotten = True
@@ -165,16 +169,17 @@ class SourceIngest:
         if secrets and self._history.document(name):
             self._late_secrets.setdefault(name, {}).update(secrets)
 
-    def _store(self, header: Header, records: list[Record], cursor: bytes | None) -> None:
+    def _store(self, header: Header, records: list[Record], usage: list[Usage], cursor: bytes | None) -> None:
         if self._reread and self._reread.header.name != header.name:
             self._store_reread(is_whole=True)
         if self._reread:
             self._reread.header = header
             self._reread.records += records
+            self._reread.usage += usage
         elif self._is_outdated(header):
-            self._reread = _Reread(header, list(records), cursor)
+            self._reread = _Reread(header, list(records), usage, cursor)
         else:
-            self._counts.add(header, self._writer.store(header, records))
+            self._counts.add(header, self._writer.store(header, records, usage))
             self._logged.give_way_to(header, records)
 
     def _mark_abandoned(self, name: str, batch: CleanBatch) -> None:
@@ -193,7 +198,7 @@ class SourceIngest:
             return
         reread, self._reread = self._reread, None
         header, records = reread.header, reread.records
-        self._counts.add(header, self._writer.supersede(header, records, is_whole=is_whole))
+        self._counts.add(header, self._writer.supersede(header, records, reread.usage, is_whole=is_whole))
         self._logged.give_way_to(header, records)
         self._writer.mark_abandoned(header.name, reread.abandoned, reread.remaining)
 

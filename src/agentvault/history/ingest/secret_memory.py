@@ -15,7 +15,12 @@ from msgspec.structs import asdict, replace
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.records import Record
 from agentvault.history.archive.frames import digest, session_name
-from agentvault.history.ingest.clean import Cleaner, with_hashed_keys, with_private_closed
+from agentvault.history.ingest.clean import (
+    Cleaner,
+    usage_with_hashed_keys,
+    with_hashed_keys,
+    with_private_closed,
+)
 from agentvault.history.ingest.known_secrets import KnownSecrets
 
 CURSOR_PREFIX = b"\0places\0"
@@ -95,8 +100,15 @@ class SourceCleaner:
         source = self._adapter.name
         abandoned = {digest(source, key): flag for key, flag in batch.abandoned.items()}
         remaining = [digest(source, key) for key in batch.remaining]
+        usage = self._cleaner.usage(usage_with_hashed_keys(source, batch.usage))
         return replace(
-            clean, cursor=cursor, session=info, records=records, abandoned=abandoned, remaining=remaining
+            clean,
+            cursor=cursor,
+            session=info,
+            records=records,
+            usage=usage,
+            abandoned=abandoned,
+            remaining=remaining,
         )
 
     def _cleaned(self, records: Sequence[Record]) -> tuple[list[Record], dict[str, dict[str, str]]]:

@@ -11,4 +11,5 @@ FILES = (
     "sessions",
     "decisions",
     "status",
+    "stats",
 )

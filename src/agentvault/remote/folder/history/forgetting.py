@@ -13,6 +13,7 @@ from agentvault.core.projects.places import Place
 from agentvault.history.archive import headers
 from agentvault.history.archive.forgotten import Forgotten, Tombstone
 from agentvault.history.archive.frames import encode
+from agentvault.history.archive.usage import of_kept_turns
 from agentvault.history.archive.versions import turn_key, whole_of
 from agentvault.history.archive.writer import open_writer
 from agentvault.history.catalogue import ownership
@@ -174,9 +175,14 @@ def _remove_forgotten(history: History, log: Log, held: HeldPiece) -> None:
     outline, turns = held.outline, set(held.outline.turns())
     forgotten = ownership.forgotten_among(history, turns)
     tombstone = Forgotten(history.folder).get(held.session)
+    has_forgotten_usage = ownership.forgotten_among(history, map(pieces.turn_of, outline.usage_rows()))
     if tombstone and forgotten == turns:
         log.drop([held.id])
-    elif forgotten or (tombstone and (outline.title or outline.adapter != tombstone.adapter)):
+    elif (
+        forgotten
+        or has_forgotten_usage
+        or (tombstone and (outline.title or outline.adapter != tombstone.adapter))
+    ):
         pieces.change_piece(log, held, partial(_without_forgotten, history, tombstone))
 
 
@@ -190,4 +196,11 @@ def _without_forgotten(history: History, tombstone: Tombstone | None, piece: Pie
     numbers = {record.key: number for record, number in zip(piece.records, piece.numbers, strict=True)}
     header = headers.untitled(piece.header)
     header = headers.with_only_branches(header, headers.branches_of(kept, header.info))
-    return replace(piece, header=header, records=kept, numbers=[numbers[record.key] for record in kept])
+    usage = of_kept_turns(piece.usage, piece.records, kept)
+    if tombstone:
+        usage = tombstone.later_usage(usage)
+    forgotten = ownership.forgotten_among(history, [each.key for each in usage])
+    usage = [each for each in usage if each.key not in forgotten]
+    return replace(
+        piece, header=header, records=kept, numbers=[numbers[record.key] for record in kept], usage=usage
+    )

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive.frames import FORMAT, Header, digest, encode
 from agentvault.history.archive.versions import as_first_version, turn_key
@@ -28,6 +29,7 @@ class Piece(Struct, frozen=True, omit_defaults=True):
     records: list[Record]
     numbers: list[int]  # Of each record, in the sender's refs.
     before: dict[str, str] = {}  # For a record that was found between earlier ones, the key of the next.
+    usage: list[Usage] = []
 
 
 class Outline(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,9 +49,13 @@ class Outline(Struct, frozen=True, kw_only=True, omit_defaults=True):
     details: str = ""
     rows: bytes = b""
     abandoned: list[str] = []
+    usage: bytes = b""  # A row for each model call.
 
     def each_row(self) -> list[bytes]:
-        return [self.rows[start : start + _ROW_BYTES] for start in range(0, len(self.rows), _ROW_BYTES)]
+        return _split(self.rows)
+
+    def usage_rows(self) -> list[bytes]:
+        return _split(self.usage)
 
     def turns(self) -> list[str]:
         return [turn_of(row) for row in self.each_row()]
@@ -73,6 +79,14 @@ def row_of(record: Record) -> bytes:
     if content.abandoned:
         content = replace(content, abandoned=False)
     return bytes.fromhex(content.key) + zlib.crc32(encode(content)).to_bytes(4)
+
+
+def usage_row_of(usage: Usage) -> bytes:
+    return bytes.fromhex(usage.key) + zlib.crc32(encode((usage.tokens, usage.cost))).to_bytes(4)
+
+
+def _split(rows: bytes) -> list[bytes]:
+    return [rows[start : start + _ROW_BYTES] for start in range(0, len(rows), _ROW_BYTES)]
 
 
 def turn_of(row: bytes) -> str:
@@ -142,6 +156,7 @@ def put_piece(log: Log, session: str, piece: Piece, outline: Outline, *, is_take
         title=title_digest(piece.header),
         details=details_digest(piece.header),
         rows=b"".join(map(row_of, piece.records)),
+        usage=b"".join(map(usage_row_of, piece.usage)),
         abandoned=[turn_key(record) for record in piece.records if record.abandoned],
     )
     return log.put(SESSION, session, data, msgspec.msgpack.encode(outline), is_taken=is_taken)

@@ -178,7 +178,8 @@ class _Receiver:
             _, wanted = logged.missing(header, [record for record in records if record.logged])
             keys = {record.key for record in wanted}
             records = [record for record in records if not record.logged or record.key in keys]
-        if result := merge_batch(history, writer, self._exclusions, header, records):
+        usage = [each for _, piece in batch.pieces for each in piece.usage]
+        if result := merge_batch(history, writer, self._exclusions, header, records, usage):
             _, added = result
             writer.place(name, added, [run for _, piece in batch.pieces for run in _runs(piece)])
             logged.give_way_to(header, [record for record in added if not record.logged])

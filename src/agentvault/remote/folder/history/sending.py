@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from agentvault.adapters.records import Record
+from agentvault.adapters.usage import Usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive import headers
 from agentvault.history.archive.forgotten import Forgotten
@@ -51,7 +52,9 @@ def send_sessions(history: History, log: Log, outcome: Outcome, deadline: float)
                 document = history.document(name)
                 if document and not exclusions.covers_session(history.header(document)):
                     sender = _Sender(history, log, history.header(document), step, ended[name])
-                    outcome.sent += sender.send(exclusions.kept_turns(document))
+                    outcome.sent += sender.send(
+                        exclusions.kept_turns(document), exclusions.kept_usage(document)
+                    )
                 log.set_mark(SESSION, name, stamps[name])
             except FileNotFoundError:
                 if history.file(name).path.exists():  # Otherwise it has just been forgotten.
@@ -102,14 +105,16 @@ class _Sender:
         self._turns = {turn for piece in self._held for turn in piece.outline.turns()}
         self._rows: set[bytes] = set()  # Ours.
 
-    def send(self, records: Iterable[tuple[int, Record]]) -> bool:
+    def send(self, records: Iterable[tuple[int, Record]], usage: list[Usage]) -> bool:
         """Return whether the folder lacked anything."""
         log, header = self._log, self._header_to_send()
         sent: list[str] = []
         is_hiding = bool(self._outline.redacted_until)
         has_news = not self._tombstone and (is_hiding or header.info.title or self._has_new_details())
         for part, (piece, is_last) in enumerate(self._pieces(header, records)):
-            if piece.records or sent or has_news:
+            if is_last:
+                piece = replace(piece, usage=self._not_held(usage))
+            if piece.records or piece.usage or sent or has_news:
                 hiding = [turn_key(each) for each in piece.records if self._may_hide(each)]
                 is_hiding = is_hiding or bool(hiding)
                 total = len(self._rows) if is_last else 0
@@ -126,6 +131,10 @@ class _Sender:
                         log, held, lambda old: replace(old, header=headers.untitled(old.header))
                     )
         return bool(sent)
+
+    def _not_held(self, usage: list[Usage]) -> list[Usage]:
+        held = {row for piece in self._held for row in piece.outline.usage_rows()}
+        return [each for each in usage if pieces.usage_row_of(each) not in held]
 
     def _header_to_send(self) -> Header:
         header, titled = self._header, pieces.last_titled(self._taken)

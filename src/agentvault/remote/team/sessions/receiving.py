@@ -47,7 +47,7 @@ def take_in(news: Sequence[tuple[Outgoing, Copy]]) -> int:
     """Return how many sessions gained anything. Exclusions hold for them as for an import."""
     history = news[0][0].history
     stamps = [history.sessions.stamp(copy.header.name) for _, copy in news]
-    merge_history(history, (), [(copy.header, copy.records) for _, copy in news], len(news))
+    merge_history(history, (), [(copy.header, copy.records, ()) for _, copy in news], len(news))
     history.index.begin_read()
     count = 0
     for (outgoing, copy), stamp in zip(news, stamps, strict=True):
