@@ -15,7 +15,7 @@ from agentvault.history.refs import turn_ref
 from agentvault.history.summary import entry_of, link_to, origin
 from agentvault.knowledge.staleness import Staleness
 from agentvault.knowledge.view import Knowledge
-from agentvault.notes.entries import Entry
+from agentvault.notes.entries import Entry, origin_of
 from agentvault.search.excerpts import Excerpt
 from agentvault.search.passages import Passage
 from agentvault.search.rescore import Hit
@@ -124,7 +124,8 @@ class Describer:
             **asdict(entry.summary),
             **common,
             project=self._knowledge.project_of(document),
-            source=NOTES,
+            source=self._knowledge.library.client_of(document) or NOTES,
+            origin=origin_of(entry.fields),
             author=self._knowledge.library.author_of(document),
             status=entry.status,
             superseded_by=self._knowledge.superseded_by(document),

@@ -47,9 +47,13 @@ class SearchFilter:
 
 def select_notes(knowledge: Knowledge, wanted: SearchFilter) -> set[int]:
     """The notes that pass, apart from the time."""
-    if not wanted.admits_notes:
+    conditions = wanted.filter
+    if conditions.branch or conditions.file or conditions.machine:
         return set()
-    return knowledge.select(wanted.filter.project, wanted.type, wanted.tag)
+    if conditions.source in (None, NOTES):
+        return knowledge.select(conditions.project, wanted.type, wanted.tag)
+    files = knowledge.library.files_of(conditions.source or "")
+    return files and files & knowledge.select(conditions.project, wanted.type, wanted.tag)
 
 
 def unreadable_notices(knowledge: Knowledge, wanted: SearchFilter) -> list[str]:
@@ -88,5 +92,5 @@ def scope_of(knowledge: Knowledge, wanted: SearchFilter, current: CurrentDocumen
         if wanted.elsewhere:
             documents -= current(documents)
     has_all = not library.has_other_vaults() and (with_history or not has_sessions(library.index))
-    excluded = [*(() if wanted.all_sessions else observers(library.index)), *library.duplicates()]
+    excluded = [*(() if wanted.all_sessions else observers(library.index)), *library.left_out()]
     return Scope(collections, documents, wanted.filter.since, wanted.filter.until, has_all, excluded)

@@ -61,6 +61,7 @@ class NoteMatch(Match, frozen=True, kw_only=True):
     sources: list[str]
     superseded_by: str | None
     status: str | None = None
+    origin: str | None = None  # The tool that it was imported from, and whether a model wrote it.
     stale: list[str]  # How the code that it is about has changed since.
 
 

@@ -53,7 +53,7 @@ def heading_size(match: Match) -> Size:
         if match.overruled_by:
             texts += ["has a decision overruled by", match.overruled_by]
     elif isinstance(match, NoteMatch):
-        texts += [match.type, match.status]
+        texts += [match.type, match.status, match.origin]
         if match.superseded_by:
             texts += ["superseded by", match.superseded_by]
         if match.stale:

@@ -168,7 +168,7 @@ class Importer:
         with Database(path) as database:
             tables = database.tables()
             if not {"entities", "relations"} <= tables:
-                raise InvalidInput(f"{path} is not a vault.db of context-vault. Name one, or a JSON export.")
+                raise InvalidInput(f"{path} is not a database of context-vault, claude-mem, beads or engram.")
             rows = [_Row(*row) for row in database.rows(_ENTITIES)]
             relations = database.rows(_RELATIONS)
             step_rows = database.rows(_STEPS) if "todo_steps" in tables else []

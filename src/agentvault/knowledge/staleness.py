@@ -48,6 +48,8 @@ class Staleness:
 
     def of(self, address: Address) -> list[str]:
         """What has changed, in phrases such as `src/cart.py#total has changed`."""
+        if address.vault.role == "client":
+            return []
         with suppress(VaultError, OSError):
             return self.of_note(address.load())
         return []

@@ -43,7 +43,7 @@ class Knowledge:
             tag.removeprefix("#") if tag else None,
             self.notes_of(self.catalogue.projects_named(project)) if project else None,
         )
-        return found - self.library.duplicates().keys()
+        return found - self.library.left_out()
 
     def project_of(self, note: int) -> str | None:
         if self.current_project and self.library.address(note).vault.role == "project":

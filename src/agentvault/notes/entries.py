@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -14,8 +14,9 @@ from agentvault.core.machine import Machine
 from agentvault.core.obsidian import OUTPUT_FIELD, OUTPUT_VALUE
 from agentvault.core.projects.identity import identity_of
 from agentvault.core.projects.places import Place
+from agentvault.core.untrusted import one_line
 from agentvault.notes.companions import step_of
-from agentvault.notes.markdown.frontmatter import strings
+from agentvault.notes.markdown.frontmatter import first_value, strings
 from agentvault.notes.note import Note, Summary, stem
 from agentvault.notes.properties import BOOKKEEPING
 from agentvault.notes.resolver import anchor
@@ -26,6 +27,7 @@ from agentvault.notes.visibility import SECRET, place_in, sensitivity_of
 from agentvault.search.passages import HEADING, Part, Passage, split_text
 
 GENERATED_INDEX = "<!-- agent-vault:generated-index -->"
+IMPORTED_FROM, WRITTEN_BY = "imported_from", "written_by"
 _COMMENT_LINE = re.compile(r"^<!--[^\n]*-->[ \t\r]*$", re.M)
 # All that a step's companion has until somebody writes in it.
 _COMPANION_OUTLINE = re.compile(r"^(?:#+ .*|- \w+: \[\[.*)$", re.M)
@@ -74,6 +76,18 @@ def _status_in_text(note: Note) -> str | None:
     return line[1].strip("* \r") if line else None
 
 
+def is_model_written(fields: Mapping[str, Any]) -> bool:
+    """Whether another tool's model wrote it by itself, so that nobody has chosen to keep it."""
+    return fields.get(WRITTEN_BY) == "model"
+
+
+def origin_of(fields: Mapping[str, Any]) -> str | None:
+    tool = one_line(first_value(fields.get(IMPORTED_FROM)), 20)
+    if not tool:
+        return None
+    return f"written by {tool}'s model" if is_model_written(fields) else f"from {tool}"
+
+
 def text_naming_code(note: Note) -> str:
     """The parts of a note in which it may name code."""
     return "\n".join([note.title, *strings(note.fields.get("target_file")), note.body])
@@ -90,6 +104,8 @@ def is_unlisted(note: Note) -> bool:
         return True
     if note.vault.role == "project" and (note.path.startswith("07_Templates/") or note.path == "README.md"):
         return True
+    if note.vault.role == "client":
+        return not note.body.strip()
     is_map = note.path == "Home.md" and GENERATED_INDEX in note.text
     return is_map or note.path == "AGENTS.md" or note.fields.get(OUTPUT_FIELD) == OUTPUT_VALUE
 

@@ -19,6 +19,7 @@ from agentvault.core.projects.identity import place_at
 from agentvault.core.projects.places import Place
 from agentvault.notes.catalogue import code_paths, names, notes, places
 from agentvault.notes.catalogue.indexer import OWNER
+from agentvault.notes.client_vault import ClientVault
 from agentvault.notes.entries import Entry
 from agentvault.notes.markdown.frontmatter import first_value
 from agentvault.notes.missed_edits import check_unchanged
@@ -64,6 +65,7 @@ class IndexState:
     unindexed: dict[Vault, list[Note]] = field(default_factory=dict)  # Newer than what the index has of them.
     unindexed_errors: dict[Vault, dict[str, str | None]] = field(default_factory=dict)
     has_withheld: bool = False  # The index still has passages of notes that are now secret or gone.
+    client_documents: dict[str, int] = field(default_factory=dict)  # By path, with other callers' files.
     # These two are caches, which a refresh drops together with the rest.
     resolvers: dict[Vault, Resolver] = field(default_factory=dict)
     successors: dict[int, int] | None = None
@@ -191,6 +193,25 @@ class Library:
     def duplicates(self) -> dict[int, int]:
         """For a note that both git and a team's server have brought, the one to hide and the one to show."""
         return self.remembered(Library._find_duplicates) if self._has_copies() else {}
+
+    @property
+    def client_vault(self) -> ClientVault | None:
+        """The clients' own files, if the library was opened with them and there are any."""
+        return next((vault for vault in self.numbers if isinstance(vault, ClientVault)), None)
+
+    def client_of(self, document: int) -> str | None:
+        """The client whose file it is, or None if it is a note."""
+        address = self.address(document)
+        return address.vault.files[address.path].client if isinstance(address.vault, ClientVault) else None
+
+    def files_of(self, client: str) -> set[int]:
+        files, documents = self.client_vault.files if self.client_vault else {}, self.state().client_documents
+        return {each for path, each in documents.items() if path in files and files[path].client == client}
+
+    def left_out(self) -> set[int]:
+        """The duplicates, and the clients' files that are indexed only for a caller in another folder."""
+        files, documents = self.client_vault.files if self.client_vault else {}, self.state().client_documents
+        return {*self.duplicates(), *(each for path, each in documents.items() if path not in files)}
 
     def _has_copies(self) -> bool:
         return any(vault.role == "team" for vault in self.vaults)

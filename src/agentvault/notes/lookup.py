@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.notes.catalogue.names import notes_named
+from agentvault.notes.client_vault import PREFIX, is_client_ref
 from agentvault.notes.file_names import folded
 from agentvault.notes.library import Address, Library
 from agentvault.notes.note import Note, stem
@@ -58,6 +59,8 @@ def find_unchecked(library: Library, reference: str, within: Vault | None) -> Ad
         reference = link[1].strip()
     if within and (address := _existing(within, reference)):
         return address
+    if is_client_ref(reference):
+        return _client_file(library, reference)
     if address := _by_path(library, reference):
         return address
     by_id = _by_id(library, reference)
@@ -69,6 +72,15 @@ def find_unchecked(library: Library, reference: str, within: Vault | None) -> Ad
     if not candidates:
         raise _not_found(library, reference)
     return _shown(library, _only_one(library, reference, candidates, within), within)
+
+
+def _client_file(library: Library, reference: str) -> Address:
+    vault, path = library.client_vault, reference.removeprefix(PREFIX)
+    if vault is None or path not in vault.files:
+        raise NotFound(
+            f"{reference} is not a note. A client's own file can only be searched and read, while it is there."
+        )
+    return Address(vault, path)
 
 
 def _shown(library: Library, address: Address, within: Vault | None) -> Address:

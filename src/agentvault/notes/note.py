@@ -82,8 +82,7 @@ class Note:
         With `any_text` it may also be a canvas, a base or an HTML file.
         """
         try:
-            with (vault.text_file(path) if any_text else vault.file(path)).open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+            data = vault.content(path, MAX_BYTES + 1, any_text=any_text)
         except (FileNotFoundError, NotADirectoryError):
             raise NotFound(f"There is no note {vault.ref(path)}. `agentvault search` finds notes.") from None
         return cls(vault, path, decode(data, vault.ref(path)), revision_of(data))

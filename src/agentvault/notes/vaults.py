@@ -63,7 +63,7 @@ class Listing:
 @dataclass(frozen=True)
 class Vault:
     root: Path
-    role: Literal["personal", "project", "knowledge", "team"]
+    role: Literal["personal", "project", "knowledge", "team", "client"]
     prefix: str = ""  # What a ref to one of its notes starts with.
     private: bool = False  # In our own folder, where every file is for the owner alone.
     reader: Reader = field(default_factory=Reader, compare=False)
@@ -107,6 +107,14 @@ class Vault:
     def text_file(self, path: str) -> Path:
         """Where a note is, or another file whose links we keep."""
         return self.place(path) if path.lower().endswith(LINKING_FILES) else self.file(path)
+
+    def content(self, path: str, most: int, *, any_text: bool = False) -> bytes:
+        with (self.text_file(path) if any_text else self.file(path)).open("rb") as file:
+            return file.read(most)
+
+    def stamp(self, path: str, of_file: Stamp) -> Stamp:
+        """What the index keeps, to tell whether a note has changed."""
+        return of_file
 
     def make_folder(self, folder: Path) -> None:
         if self.private:

@@ -36,6 +36,8 @@ def finish_interrupted(vault: Vault, ctx: Context) -> None:
 @contextmanager
 def changing(vault: Vault, action: str, ctx: Context) -> Iterator[Draft]:
     """Hold the vault's lock. What is staged is written when the block ends without an error."""
+    if vault.role == "client":
+        raise InvalidInput("A client's own files are only read. Edit the file itself, or capture a note.")
     if vault.state.is_symlink():
         raise InvalidInput(f"{vault.state} is a symbolic link, and those are never followed. Remove it.")
     if not vault.private:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from agentvault.answers.matches import NO_ANSWER, Match, Matches, NoteMatch, SessionMatch
+from agentvault.answers.matches import NO_ANSWER, NOTES, Match, Matches, NoteMatch, SessionMatch
 from agentvault.answers.sizes import by_author
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.untrusted import one_line
@@ -44,7 +44,11 @@ def opening(result: Matches, style: Style) -> list[str]:
 
 
 def _kind(match: Match) -> str:
-    return match.type if isinstance(match, NoteMatch) else match.source
+    if not isinstance(match, NoteMatch):
+        return match.source
+    if match.source != NOTES:
+        return f"{match.source} {match.type}"
+    return f"{match.type}, {match.origin}" if match.origin else match.type
 
 
 def status_mark(status: str | None, style: Style) -> list[str]:

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from agentvault.operations.setup.embed import Embedded
     from agentvault.operations.shared.daemon_status import DaemonStatus
     from agentvault.operations.shared.ingested import Ingested
-    from agentvault.render.style import Style
+    from agentvault.render.imports import store_report
+from agentvault.render.style import Style
 
 
 def _counts(counts: Mapping[str, int], most: int) -> str:
@@ -116,6 +117,8 @@ def _imported_entities(taken: EntityCounts) -> list[str]:
 
 
 def imported(result: Imported, style: Style) -> list[str]:
+    if result.stores:
+        return [line for report in result.stores for line in store_report(report, style)]
     if result.context_vault:
         return _imported_entities(result.context_vault)
     counts = {

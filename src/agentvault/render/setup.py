@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Sequence
+import shlex
 from typing import TYPE_CHECKING
 
 from agentvault.core.plural import plural
@@ -13,6 +14,7 @@ from agentvault.install.installer import COMMITTED, FILES, Change
 from agentvault.operations.shared.plan_setup import ProjectInitialized
 from agentvault.render import plans, vaults
 from agentvault.render.reports import ingested
+from agentvault.render.imports import store_report
 from agentvault.render.style import Style, indented
 
 if TYPE_CHECKING:
@@ -93,6 +95,16 @@ def initialized(result: Initialized | ProjectInitialized, style: Style) -> list[
         lines.append(style.line(f"Transcripts and daily digests go to {result.obsidian}."))
     if result.history:
         lines += ingested(result.history, style)
+    if result.client_files:
+        lines.append(
+            f"Files such as CLAUDE.md and auto-memory that are searched in place: {result.client_files:,}."
+        )
+    for report in result.imported:
+        lines += store_report(report, style)
+    for store in result.not_imported:
+        lines.append(
+            style.line(f"Found {store.tool}. To import it: agentvault import {shlex.quote(store.path)}")
+        )
     if result.clients:
         lines += install_report(result.clients, style)
     return lines

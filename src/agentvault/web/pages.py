@@ -10,6 +10,7 @@ from typing import Any
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.history.refs import Numbers, position_of
+from agentvault.notes.client_vault import is_client_ref
 from agentvault.notes.markdown.frontmatter import strings
 from agentvault.notes.vaults import current_plan_vault
 from agentvault.operations.find.read import NoteReading, read
@@ -216,7 +217,7 @@ def note_page(ctx: Context, parameters: Parameters) -> bytes:
         near=near,
         link=link,
         places=drawing.ring(found.ref, list(near.notes)),
-        versions=revisions.call(ctx, {"path": found.ref, "limit": 50}),
+        versions=None if is_client_ref(found.ref) else revisions.call(ctx, {"path": found.ref, "limit": 50}),
         revision=revision,
         change=revision_change.call(ctx, {"note": found.ref, "revision": revision}) if revision else None,
     )

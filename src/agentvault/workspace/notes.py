@@ -5,12 +5,16 @@ a call, and again whenever the call has locked or written a vault since.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
 
 from agentvault.core.config import Config
 from agentvault.core.context import Context
 from agentvault.core.errors import Busy, NotFound
+from agentvault.history.store import History
 from agentvault.notes.catalogue.indexer import Indexer
+from agentvault.notes.catalogue.notes import documents_by_path
 from agentvault.notes.catalogue.successions import has_successions
 from agentvault.notes.catalogue.withholding import stop_withholding, withhold
 from agentvault.notes.companions import companions_of
@@ -20,7 +24,7 @@ from agentvault.notes.hand_edits import protect_secret_notes
 from agentvault.notes.library import IndexState, Library
 from agentvault.notes.note import Note
 from agentvault.notes.types import NoteTypes
-from agentvault.notes.vaults import Listing, Vault, visible_vaults
+from agentvault.notes.vaults import Listing, Stamp, Vault, stamp_of, visible_vaults
 from agentvault.notes.writer import finish_interrupted
 from agentvault.search.folder import LOCK_WAIT
 from agentvault.search.index import Index
@@ -61,6 +65,61 @@ class NoteRefresher:
         self.for_reading = library(self._state_for_reading)
         self.for_reading.can_run_again = True
         self.for_todos = library(self._state_for_todos, self.indexed)
+
+    def with_client_files(self, history: History) -> Library:
+        """Like `for_reading`, with the files in which clients keep instructions and memory."""
+        states: list[tuple[IndexState, IndexState]] = []
+
+        def state() -> IndexState:
+            of_notes = self._state_for_reading()
+            if not states or states[-1][0] is not of_notes:
+                states.append((of_notes, self._add_client_files(history, of_notes)))
+            return states[-1][1]
+
+        library = Library(self._ctx, history.config, self._index, self.for_reading.types, self._vaults, state)
+        library.can_run_again = True
+        return library
+
+    def _add_client_files(self, history: History, state: IndexState) -> IndexState:
+        """If the index cannot be brought up to date, they are left out, since it may hold what is deleted."""
+        from agentvault.knowledge.client_files.scan import scan
+
+        if self._outcome is _Outcome.FAILED:
+            return state
+        vault, listing = scan(history, self._vaults)
+        indexed = self._indexer.stamps(vault)
+        if not (listing.notes or listing.issues or indexed):
+            return state
+        listing = replace(listing, notes=self._stamps_to_index(listing, indexed))
+        if self._indexer.differences(vault, listing):
+            self._index.end_read()
+            is_done = False
+            with suppress(Busy), self._freshness.if_writable("The clients' own files"):
+                self._indexer.refresh(vault, listing, _HOOK_WAIT if self._ctx.is_hook else _READER_WAIT)
+                is_done = True
+            self._index.begin_read()
+            if not is_done:
+                self._freshness.mark_incomplete("The index is busy, so the clients' own files are left out.")
+                return state
+        number = self._indexer.number(vault)
+        return IndexState(
+            state.listings | {vault: listing},
+            state.numbers | ({vault: number} if number else {}),
+            (state.version, self._indexer.version(number)),
+            client_documents=documents_by_path(self._index, number),
+        )
+
+    def _stamps_to_index(self, listing: Listing, indexed: dict[str, Stamp]) -> dict[str, Stamp]:
+        """A file that only a caller in another folder lists stays in the index, until it changes."""
+        if self._ctx.is_hook:  # It lists one project, and has time for a few files.
+            due = [each for each in listing.notes.items() if indexed.get(each[0]) != each[1]]
+            return indexed | dict(due[:_MOST_UNINDEXED])
+        stamps = dict(listing.notes)
+        for path in indexed.keys() - stamps.keys():
+            with suppress(OSError):
+                if stamp_of(self._ctx.machine.expand(path).stat())[:2] == indexed[path][:2]:
+                    stamps[path] = indexed[path]
+        return stamps
 
     def protect_secret_notes(self) -> None:
         """Keep notes that were made secret by hand out of git, if no comparison has seen to that."""

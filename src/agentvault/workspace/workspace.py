@@ -85,9 +85,11 @@ class Workspace:
         """For todos, which change often: a few edited notes are read from their files, and not indexed."""
         return self._note_refresher.for_todos
 
-    def notes_for_reading(self) -> Library:
+    def notes_for_reading(self, *, with_client_files: bool = False) -> Library:
         """The notes, even while another process writes or the disk is full, but none that is now secret."""
         library = self._note_refresher.for_reading
+        if with_client_files and not self.ctx.vault:
+            library = self._note_refresher.with_client_files(self.history)
         library.refresh()  # Now, so that `freshness` is known.
         return library
 
@@ -107,11 +109,15 @@ class Workspace:
             ingest(self.history, followed_roots(self.history), _BRIEFING_SECONDS)
         return self.stored_sessions()
 
-    def knowledge(self, *, with_history: bool = True, offer_ingest: bool = False) -> Knowledge:
+    def knowledge(
+        self, *, with_history: bool = True, with_client_files: bool = False, offer_ingest: bool = False
+    ) -> Knowledge:
         """Notes and sessions together. With `offer_ingest`, a new user is asked whether to read history."""
         library = self.notes_for_reading()
         if with_history and not self.ctx.vault:
             self._catch_up(offer_ingest=offer_ingest)
+        if with_client_files:  # Only now, since new history may tell of new projects.
+            library = self.notes_for_reading(with_client_files=True)
         return Knowledge(library, Catalogue(self.history, library.places()))
 
     def ingest(

@@ -82,6 +82,19 @@ class Exclusions:
         """With `identity`, the answer is for projects as they would be."""
         return self._paths.covers_place(place, identity)
 
+    def covers_path(self, path: str) -> bool:
+        return bool(self._rules) and self._paths.covers_path(path)
+
+    def may_cover_name(self, name: str) -> bool:
+        """For a project of which only the name of its folder is known."""
+        for rule in self._rules:
+            if rule.literal_name.casefold() == name.casefold() or rule.names(Place(name)):
+                return True
+            for folder in rule.folders:
+                if os.path.basename(folder) == name or os.path.isdir(os.path.join(folder, name, ".git")):
+                    return True
+        return False
+
     def covers_session(self, header: Header) -> bool:
         """Whether all of it is kept out, for its client or for where it began."""
         if header.source in self._history.config.history.exclude_sources:

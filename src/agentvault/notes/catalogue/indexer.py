@@ -70,6 +70,10 @@ class Indexer:
         self._types = types
         self._redactor = Redactor(config.redaction.patterns)
         self._settings = repr((_VERSION, RULES_VERSION, config.redaction, config.notes.types))
+        self._consent = repr(config.history)
+
+    def _settings_of(self, vault: Vault) -> str:
+        return self._settings + self._consent if vault.role == "client" else self._settings
 
     def number(self, vault: Vault) -> int | None:
         found: int | None = self._index.value("SELECT id FROM vaults WHERE root = ?", str(vault.root))
@@ -79,7 +83,7 @@ class Indexer:
         """The paths of the notes that were added, changed or removed since they were indexed."""
         number = self.number(vault)
         version = self.version(number)  # Read first, so that a write after it cannot go unnoticed.
-        if self._index.value("SELECT settings FROM vaults WHERE id = ?", number) != self._settings:
+        if self._index.value("SELECT settings FROM vaults WHERE id = ?", number) != self._settings_of(vault):
             return list(self._stamps(number).keys() | listing.notes.keys())
         last = listing.watch.comparison if listing.watch else None
         if last and last.version == version:
@@ -97,6 +101,9 @@ class Indexer:
     def version(self, number: int | None) -> Hashable:
         """It changes whenever any process indexes a note of this vault."""
         return self._index.generation, number, self._index.meta(f"vault {number}")
+
+    def stamps(self, vault: Vault) -> dict[str, Stamp]:
+        return self._stamps(self.number(vault))
 
     def _stamps(self, number: int | None, paths: frozenset[str] | None = None) -> dict[str, Stamp]:
         query = "SELECT path, size, written, changed FROM notes WHERE vault = ?"
@@ -142,13 +149,13 @@ class Indexer:
                 for (document,) in self._index.rows("SELECT document FROM notes WHERE vault = ?", number):
                     self._remove(document)
                 self._db.execute("DELETE FROM vaults WHERE id = ?", (number,))
-            elif root == str(vault.root) and settings != self._settings:
+            elif root == str(vault.root) and settings != self._settings_of(vault):
                 self._db.execute("UPDATE notes SET size = ? WHERE vault = ?", (_REINDEX, number))
                 self._index.request_purge()  # The new settings may redact more.
         upsert = (
             "INSERT INTO vaults VALUES (NULL, ?1, ?2) ON CONFLICT DO UPDATE SET settings = ?2 RETURNING id"
         )
-        return int(self._index.value(upsert, str(vault.root), self._settings))
+        return int(self._index.value(upsert, str(vault.root), self._settings_of(vault)))
 
     def _clear(self, document: int) -> None:
         for table in (
@@ -199,9 +206,8 @@ class Indexer:
         else:
             document = self._index.add_document(number)
         entry = entry_of(note, self._types, status.st_mtime)
-        self._insert_note(
-            document, number, note, entry, (size, status.st_mtime_ns, status.st_ctime_ns), error
-        )
+        stamp = vault.stamp(path, (size, status.st_mtime_ns, status.st_ctime_ns))
+        self._insert_note(document, number, note, entry, stamp, error)
         self._insert_names(document, number, note)
         self._insert_links(document, number, note)
         prose = _without_data(note)
@@ -288,9 +294,9 @@ class Indexer:
         """The note without any secret that was typed into it. One that cannot be read counts as empty."""
         note, error = load_or_explain(vault, path)
         with suppress(OSError, InvalidInput):  # `doctor` reports a secret note that git would commit.
-            if note.is_secret:
+            if note.is_secret and vault.role != "client":
                 ignore(vault, path, is_reading=True)
-            elif note.text and not error:
+            elif note.text and not error and vault.role != "client":
                 stop_ignoring(vault, path, is_reading=True)
         text = self._redactor.redact(note.text)
         redacted = note if text == note.text else Note(vault, path, text, note.revision)

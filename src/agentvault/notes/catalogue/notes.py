@@ -71,6 +71,10 @@ def in_vaults(index: Index, vaults: Collection[int]) -> set[int]:
     return {document for (document,) in index.rows(query, as_json(vaults))}
 
 
+def documents_by_path(index: Index, vault: int | None) -> dict[str, int]:
+    return dict(index.rows("SELECT path, document FROM notes WHERE vault = ? AND NOT hidden", vault))
+
+
 def visible_paths(index: Index, vault: int | None) -> list[str]:
     query = "SELECT path FROM notes WHERE vault = ? AND NOT hidden ORDER BY path"
     return [path for (path,) in index.rows(query, vault)]

@@ -14,5 +14,5 @@ from agentvault.workspace.workspace import open_workspace
 def cross_reference(ctx: Context, query: Query, *, limit: Limit = 5) -> Matches:
     """Was this solved in another project? Searches all but the current one."""
     with open_workspace(ctx) as workspace:
-        knowledge, wanted = workspace.knowledge(), SearchFilter(elsewhere=True)
+        knowledge, wanted = workspace.knowledge(with_client_files=True), SearchFilter(elsewhere=True)
         return find_matches(workspace, knowledge, query, wanted, limit, max_tokens=default_tokens(limit))

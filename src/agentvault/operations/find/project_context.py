@@ -35,7 +35,8 @@ def project_context(
 ) -> ProjectContext:
     """A project's latest sessions, and where each ended."""
     with open_workspace(ctx) as workspace:
-        knowledge, notices = workspace.knowledge(), workspace.freshness.notices
+        knowledge = workspace.knowledge(with_client_files=bool(topic))
+        notices = workspace.freshness.notices
         if not project:
             if not knowledge.current_project:
                 raise NotFound(" ".join([f"No session is known for {ctx.cwd}. Name a project.", *notices]))

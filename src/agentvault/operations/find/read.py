@@ -15,6 +15,7 @@ from agentvault.history.paging import Turn, read_page
 from agentvault.history.summary import Session, SessionLink, describe, link_to, link_to_parent
 from agentvault.knowledge.staleness import Staleness
 from agentvault.notes.backlinks import incoming_links
+from agentvault.notes.client_vault import is_client_ref
 from agentvault.notes.library import Address, Library
 from agentvault.notes.lookup import find_note
 from agentvault.notes.note import Summary
@@ -121,15 +122,16 @@ def read(
 ) -> SessionReading | NoteReading:
     """Read a note with its revision, a session, or the exchange around a search result."""
     with open_workspace(ctx) as workspace:
-        library = workspace.notes_for_reading()
+        library = workspace.notes_for_reading(with_client_files=is_client_ref(ref))
         name, start = ref, 0
         if continued := _CONTINUED.fullmatch(ref):
             name, start = continued[1], int(continued[2])
-        if ctx.vault or not is_team_ref(ref):
+        if ctx.vault or is_client_ref(ref) or not is_team_ref(ref):
             try:
                 address, section = _note_and_section(library, name)
             except NotFound:
-                if ctx.vault or name.lower().endswith(".md") or _PATH_AND_SECTION.search(name):
+                is_file = name.lower().endswith(".md") or is_client_ref(name)
+                if ctx.vault or is_file or _PATH_AND_SECTION.search(name):
                     raise
             else:
                 return _read_note(library, address, section, start, max_chars or ctx.reply_chars)

@@ -74,7 +74,7 @@ def search(
     """
     now = moment(as_of)
     with open_workspace(ctx) as workspace:
-        knowledge = workspace.knowledge(offer_ingest=True)
+        knowledge = workspace.knowledge(with_client_files=True, offer_ingest=True)
         conditions = make_filter(workspace.history, project, source, branch, file, since, until, now, machine)
         wanted = SearchFilter(conditions, type or None, tag or None, all_sessions=all, author=author or None)
         room = max_tokens or (ctx.reply_chars and ctx.reply_chars // CHARS_PER_TOKEN)

@@ -15,4 +15,5 @@ def search_lite(ctx: Context, query: Query, *, project: Project = None, limit: L
     """Search notes and past sessions, one line per result. vault_read opens a ref."""
     wanted = SearchFilter(Filter(project or None))
     with open_workspace(ctx) as workspace:
-        return find_matches(workspace, workspace.knowledge(), query, wanted, limit, excerpt_size=LITE_EXCERPT)
+        knowledge = workspace.knowledge(with_client_files=True)
+        return find_matches(workspace, knowledge, query, wanted, limit, excerpt_size=LITE_EXCERPT)

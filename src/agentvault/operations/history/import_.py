@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from agentvault.backup.merge import Merged, import_file
 from agentvault.core.context import Context
@@ -11,9 +11,12 @@ from agentvault.core.errors import NotFound
 from agentvault.history.obsidian.pages import update_obsidian
 from agentvault.history.store import History
 from agentvault.importers.context_vault import EntityCounts, Importer, is_database
+from agentvault.importers.merge import StoreReport
+from agentvault.importers.stores import read_stores
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.ingested import Ingested, ingested
 from agentvault.operations.shared.options import Yes
+from agentvault.operations.shared.other_stores import import_stores
 from agentvault.recall.rules.forgetting import forget_quotes
 from agentvault.tasks.entity_edits import editing
 from agentvault.tasks.team import open_team
@@ -23,6 +26,7 @@ from agentvault.workspace.workspace import open_workspace
 class Imported(Ingested, frozen=True, kw_only=True):
     forgotten: int  # Sessions removed here because the other archive had forgotten them.
     context_vault: EntityCounts | None = None
+    stores: list[StoreReport] = []  # Of claude-mem, beads, engram or basic-memory.
     notes: int  # New, or brought up to date.
     verdicts: int
     checkpoints: int
@@ -49,12 +53,12 @@ def _imported(history: History, merged: Merged, taken: EntityCounts | None = Non
     command="import",
     local=True,
     writes=True,
-    examples=("import backup.json", "import backup.json --trust", "import .claude/vault.db"),
+    examples=("import backup.json", "import backup.json --trust", "import ~/.claude-mem", "import .beads"),
 )
 def import_(
     ctx: Context,
     file: Annotated[
-        str | Path, Doc("A JSON export of Agent Vault or agentvault-memory, or context-vault's vault.db")
+        str | Path, Doc("An export, or a store of claude-mem, beads, engram, basic-memory or context-vault")
     ],
     *,
     yes: Yes = False,
@@ -63,15 +67,20 @@ def import_(
         Doc("Also take over which clients are read, which projects are trusted and where transcripts go"),
     ] = False,
 ) -> Imported:
-    """Merge an export into this memory. Repeating it changes nothing.
+    """Merge an export, or another memory tool's store, into this memory. Repeating it doubles nothing.
 
     A note or a setting that was changed on both sides stays as it is here, and is reported.
     A session that either side has forgotten stays forgotten. If that removes any here, you are asked first.
     The entities of a vault.db become notes of the current project.
     """
     path = ctx.resolve(file)
-    if not path.is_file():
-        raise NotFound(f"{path} is not a file. Check the path.")
+    if not (path.is_file() or path.is_dir()):
+        raise NotFound(f"{path} is not a file or a folder. Check the path.")
+    if stores := read_stores(ctx, path):
+        reports = import_stores(ctx, stores)
+        notes = sum(sum(each.added.values()) + each.updated for each in reports)
+        with open_workspace(ctx) as workspace:
+            return replace(_imported(workspace.history, Merged()), stores=reports, notes=notes)
     with open_workspace(ctx) as workspace:
         history = workspace.history
         if is_database(path):

@@ -6,14 +6,22 @@ from typing import Annotated
 from msgspec import Struct
 
 from agentvault.core.context import Context
-from agentvault.core.errors import InvalidInput, NotFound
+from agentvault.core.errors import InvalidInput, NotFound, VaultError
 from agentvault.core.obsidian import find_obsidian
+from agentvault.core.projects.identity import place_at
+from agentvault.core.untrusted import printable
+from agentvault.history.ingest.exclusions import Exclusions
+from agentvault.importers import beads
+from agentvault.importers.merge import StoreReport
+from agentvault.importers.stores import FoundStore, find_stores, read_stores
+from agentvault.knowledge.client_files.scan import known_folders
 from agentvault.notes.scaffold import scaffold
 from agentvault.notes.writer import changing
 from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.clients import InstallReport, install_into_clients, setups
 from agentvault.operations.shared.ingested import Ingested, ingested
 from agentvault.operations.shared.options import Yes
+from agentvault.operations.shared.other_stores import import_stores
 from agentvault.operations.shared.plan_setup import ProjectInitialized, set_up_project
 from agentvault.recall.learning.daily import offer_daily
 from agentvault.workspace.followed import clients_with_history
@@ -28,6 +36,9 @@ class Initialized(Struct, frozen=True, kw_only=True):
     history: Ingested | None = None
     obsidian: str | None = None  # The vault that gets transcripts and daily digests.
     clients: InstallReport | None = None
+    client_files: int = 0  # Such as `CLAUDE.md`. They are searched in place.
+    imported: list[StoreReport] = []
+    not_imported: list[FoundStore] = []
 
     @property
     def ok(self) -> bool:
@@ -69,8 +80,8 @@ def init(
 ) -> Initialized | ProjectInitialized:
     """Set up this machine: read your history, and install into your coding agents.
 
-    It also makes the personal vault, sets up a daily `sync`, and offers a copy of history in Obsidian and a
-    daily `learn`. --yes agrees to neither offer.
+    It also makes the personal vault, sets up a daily `sync`, and offers a copy of history in Obsidian, a
+    daily `learn`, and to import other memory tools' stores. --yes agrees to none of these offers.
 
     With --vault, add a knowledge vault's folders and guidance to that folder instead. With --project, make
     the project's vault, and trust it. Existing files stay.
@@ -101,13 +112,52 @@ def _set_up_machine(ctx: Context, obsidian: str | Path | None, *, yes: bool) -> 
     with open_workspace(ctx) as workspace:
         history = ingested(workspace.history, workspace.ingest_everything()) if may_read else None
         vault_in_use = workspace.config.obsidian.vault or None
+    client_files, stores = _existing_memory(ctx)
+    imported, not_imported = ([], stores) if yes else _offer_imports(ctx, stores)
     user, _ = setups(ctx)
     clients = install_into_clients(ctx, user, (), ask=not yes, daily=may_read)
     if may_read and not yes:  # It sends history to a model, so --yes does not agree to it.
         offer_daily(ctx)
     return Initialized(
-        vault=str(root), folders=folders, history=history, obsidian=vault_in_use, clients=clients
+        vault=str(root),
+        folders=folders,
+        history=history,
+        obsidian=vault_in_use,
+        clients=clients,
+        client_files=client_files,
+        imported=imported,
+        not_imported=not_imported,
     )
+
+
+def _existing_memory(ctx: Context) -> tuple[int, list[FoundStore]]:
+    """Index the clients' own files, and find other tools' stores."""
+    with open_workspace(ctx) as workspace:  # With the consent that was just given.
+        vault = workspace.notes_for_reading(with_client_files=True).client_vault
+        place_at(ctx)  # So that the current project is known.
+        exclusions = Exclusions(workspace.history)
+        known = known_folders(workspace.history).items()
+        projects = [
+            folder for folder, place in known if folder == place.root and not exclusions.covers_place(place)
+        ]
+    return len({each.file for each in vault.files.values()}) if vault else 0, find_stores(
+        ctx.machine, projects
+    )
+
+
+def _offer_imports(ctx: Context, stores: list[FoundStore]) -> tuple[list[StoreReport], list[FoundStore]]:
+    """Imported notes are put before agents and go to remotes, and a repository's issues may be a stranger's."""
+    imported, others = [], []
+    for store in stores:
+        question = f"Import {store.tool}'s {printable(store.path)} as private notes? It is only read."
+        try:
+            if ctx.reporter.confirm(question, default=store.tool != beads.TOOL):
+                imported += import_stores(ctx, read_stores(ctx, Path(store.path)))
+                continue
+        except (VaultError, OSError) as error:
+            ctx.reporter.warn(str(error))
+        others.append(store)
+    return imported, others
 
 
 def _ask_to_read_history(ctx: Context) -> bool:

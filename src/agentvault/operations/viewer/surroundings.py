@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from agentvault.core.context import Context
 from agentvault.notes.backlinks import incoming_links, outgoing_links
+from agentvault.notes.client_vault import is_client_ref
 from agentvault.notes.library import Address, Library
 from agentvault.notes.lookup import find_note
 from agentvault.notes.note import Summary
@@ -36,6 +37,8 @@ def _links(library: Library, address: Address) -> dict[str, str]:
 @operation()
 def surroundings(ctx: Context, note: Text) -> Surroundings:
     """The notes that are linked with a note, and the links among them."""
+    if is_client_ref(note):
+        return Surroundings(notes={}, edges=[], titles={}, left_out=0, links={})
     with open_library(ctx) as library:
         address = find_note(library, note)
         vault = address.vault

@@ -10,6 +10,7 @@ from agentvault.core.dates import age
 from agentvault.core.untrusted import one_line
 from agentvault.knowledge.staleness import Staleness
 from agentvault.knowledge.unasked import showable_notes
+from agentvault.notes.entries import is_model_written
 from agentvault.notes.library import Library
 from agentvault.notes.markdown.frontmatter import strings
 from agentvault.notes.note import Note
@@ -100,6 +101,8 @@ def from_entities(entities: Entities, namespace: str | None, session: str | None
     for each in sorted(wanted, key=lambda each: (each.status != "in_progress", each.urgency)):
         section = _SECTIONS.get(each.type)
         if section is None or not (each.is_current or each.id in missed):
+            continue
+        if is_model_written(each.fields):  # There are thousands, and the user has seen none.
             continue
         if section == "checkpoint":
             yield Candidate(section, partial(_checkpoint_point, each))

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 from agentvault.history.extract.errors import diagnostics
@@ -12,6 +12,7 @@ from agentvault.knowledge.unasked import showable_notes, trusted_vaults
 from agentvault.notes.entries import Entry
 from agentvault.notes.library import Library
 from agentvault.search.analysis import split_camel_case, terms
+from agentvault.search.keywords import Snapshot
 from agentvault.search.lexical import Lexical, idf
 from agentvault.search.query import parse_query, stop_words
 from agentvault.search.scope import Scope
@@ -50,27 +51,35 @@ def topic_terms(text: str) -> set[str]:
     } - _everyday()
 
 
+def sentence_topics(text: str) -> list[set[str]]:
+    topics = map(topic_terms, _SENTENCE.split(text[:_READ_CHARS]))
+    return [topic for topic in topics if len(topic) >= _FEWEST_SHARED]
+
+
+def weight_of(snapshot: Snapshot, topic: Collection[str]) -> float:
+    return sum(idf(max(1, snapshot.frequency(term)), snapshot.size + 10) for term in topic)
+
+
+def best_documents(library: Library, text: str, scope: Scope) -> list[int]:
+    query = parse_query(" ".join(dict.fromkeys(_WORD.findall(text[:_READ_CHARS]))), time.time())
+    found = Lexical(library.index.keywords.snapshot(), query, scope).best_passages(curated=True)
+    return sorted(found, key=lambda document: -found[document].score)
+
+
 def relevant_notes(library: Library, text: str, *, errors: Collection[str] = ()) -> list[RelevantNote]:
     """The notes whose titles share rare terms with one sentence of the text, best first.
 
     With the keys of `errors`, the text is their lines, and a note may be of any project.
     """
-    text = text[:_READ_CHARS]
-    snapshot = library.index.keywords.snapshot()
-    sentences = [topic for topic in map(topic_terms, _SENTENCE.split(text)) if len(topic) >= _FEWEST_SHARED]
+    sentences = sentence_topics(text)
     if not sentences:
         return []
     vaults = trusted_vaults(library)
     if not vaults:
         return []
-    words = " ".join(dict.fromkeys(_WORD.findall(text)))
-    found = Lexical(snapshot, parse_query(words, time.time()), Scope(vaults)).best_passages(curated=True)
-    shortlist = sorted(found, key=lambda document: -found[document].score)[:_SHORTLIST]
+    shortlist = best_documents(library, text, Scope(vaults))[:_SHORTLIST]
     least_of_title = _LEAST_FOR_ERRORS if errors else _LEAST_OF_TITLE
-
-    def weight(topic: set[str]) -> float:
-        return sum(idf(max(1, snapshot.frequency(term)), snapshot.size + 10) for term in topic)
-
+    weight = partial(weight_of, library.index.keywords.snapshot())
     relevant = []
     for document, entry in showable_notes(library, shortlist, any_project=bool(errors)).items():
         errors_in_title = diagnostics(entry.summary.title, failed=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from agentvault.core.config import RecallConfig
 from agentvault.core.context import Context
 from agentvault.history.recall_log import Cue, Kind
-from agentvault.recall.cues import on_edit, on_error, on_prompt, on_rule, on_settled
+from agentvault.recall.cues import on_client_file, on_edit, on_error, on_prompt, on_rule, on_settled
 from agentvault.recall.cues.trigger import Trigger
 from agentvault.recall.delivered import Delivered
 from agentvault.recall.rules.folder import may_have_rules
@@ -32,6 +32,7 @@ CUES = (
     CueFinder("edits", on_edit.applies, on_edit.find),
     CueFinder("prompts", on_prompt.applies, on_prompt.find),
     CueFinder("prompts", on_settled.applies, on_settled.find),
+    CueFinder("prompts", on_client_file.applies, on_client_file.find),
 )
 
 

@@ -15,7 +15,7 @@ from agentvault.core.untrusted import (
 )
 from agentvault.history.recall_log import Cue
 from agentvault.knowledge.staleness import Staleness
-from agentvault.notes.entries import Entry
+from agentvault.notes.entries import Entry, origin_of
 from agentvault.notes.library import Library
 from agentvault.notes.statuses import Meaning, meaning_of
 from agentvault.plans.briefs import BYTES_PER_TOKEN
@@ -54,6 +54,8 @@ def note_heading(library: Library, document: int, entry: Entry, title_chars: int
     summary = entry.summary
     name = summary.id[:SHORT_ID] if summary.id else summary.ref
     facts = [one_line(name, 50), summary.type[:20], age(entry.time, time.time())]
+    if origin := origin_of(entry.fields):
+        facts.append(origin)
     if meaning_of(entry.status) == Meaning.PROPOSED:
         facts.append("proposed")
     if changes := Staleness(library).of(library.address(document)):

@@ -1,7 +1,6 @@
 """The files of instructions, such as `AGENTS.md`, that each client puts before its model at the start."""
 
 import codecs
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from agentvault.core.context import Context
 from agentvault.core.projects.places import checkout_of
 from agentvault.install.clients.base import setting_in
 from agentvault.install.clients.registry import CLIENTS
+from agentvault.knowledge.client_files.text import imports_in
 from agentvault.notes.markdown.frontmatter import read_frontmatter, strings
 from agentvault.recall.rules.stated import Statement, is_stated, statements_in
 
@@ -18,8 +18,6 @@ AGENTS, CLAUDE = "AGENTS.md", "CLAUDE.md"
 _MOST_BYTES = 100_000  # Of all files together. A rule that is stated further on is told twice.
 _CODEX_BYTES = 32 * 1024  # It cuts the project's files there.
 _MOST_FILES = 50
-_IMPORT = re.compile(r"(?<!\S)@([\w~./-]{1,300})")
-_CODE = re.compile(r"^```.*?(?:^```|\Z)|`[^`\n]{1,300}`", re.S | re.M)
 _WITHOUT_CLAUDE_MD = ("Explore", "Plan")  # Subagents of Claude Code.
 
 
@@ -52,8 +50,8 @@ def _with_imports(paths: Iterable[Path], home: Path) -> list[str]:
         if not (text := _text(path)) or path.resolve() in texts:
             continue
         texts[path.resolve()] = text
-        for name in _IMPORT.findall(_CODE.sub("", text))[:_MOST_FILES]:
-            waiting.append(home / name[2:] if name.startswith("~/") else path.parent / name.rstrip("."))
+        for name in imports_in(text):
+            waiting.append(home / name[2:] if name.startswith("~/") else path.parent / name)
     return list(texts.values())
 
 
@@ -148,7 +146,7 @@ def project_root(ctx: Context) -> Path:
     return checkout.folder if checkout else ctx.cwd.resolve()
 
 
-def _instruction_texts(ctx: Context, client: str) -> list[str]:
+def instruction_texts(ctx: Context, client: str = "") -> list[str]:
     """What a client reads, by default the caller's. If none is known, the project's two usual files count."""
     client = client or ctx.caller.client
     if client == "claude-code" and ctx.caller.subagent_type in _WITHOUT_CLAUDE_MD:
@@ -164,7 +162,7 @@ def _instruction_texts(ctx: Context, client: str) -> list[str]:
 def statements_for(ctx: Context, client: str = "") -> list[Statement]:
     statements: list[Statement] = []
     room = _MOST_BYTES
-    for text in _instruction_texts(ctx, client):
+    for text in instruction_texts(ctx, client):
         statements += statements_in(text[:room])
         room = max(0, room - len(text))
     return statements
