@@ -187,6 +187,10 @@ def test_basic_memory_keeps_links_and_cannot_make_rules(home, shop):
     assert (tea.backlinks, "reviewed" in tea.metadata) == ([Memory().read("Coffee").ref], False)
     (folder / "a.md").rename(folder / "moved.md")
     assert imported(folder).added == imported(folder / "moved.md").added == {}
+    namesake = home / "work" / "basic-memory"
+    namesake.mkdir(parents=True)
+    (namesake / "a.md").write_text("---\npermalink: main/coffee\n---\nAnother.\n", "utf-8")
+    assert (imported(namesake).added, imported(namesake).unchanged) == ({"note": 1}, 1)
 
 
 def test_init_with_yes_names_stores_and_imports_none(home, shop):

@@ -78,7 +78,7 @@ class _Labeller:
     def ref_size(self, found: FoundParagraph) -> Size:
         match = self._owners[found.document]
         if isinstance(match, NoteMatch):
-            return Size.of(printable(sizes.shown_ref(self._section_ref(match, found))))
+            return Size.of(printable(sizes.shown_passage_ref(self._section_ref(match, found), match)))
         if match.author:  # It follows the session's name, and `teammate` stands for `user`.
             return Size.of(team_name("", match.author) + "mate")
         return Size()

@@ -8,6 +8,7 @@ from agentvault.answers.matches import Match, NoteMatch, SessionMatch
 from agentvault.core.machine_labels import on_machine
 from agentvault.core.tokens import Size, shortened
 from agentvault.core.untrusted import escape_tags, printable
+from agentvault.notes.client_vault import is_client_ref
 from agentvault.search.excerpts import TOOL_NOISE
 from agentvault.search.paragraph_search import FoundParagraph
 
@@ -37,6 +38,11 @@ def by_author(match: Match) -> str | None:
 def shown_ref(ref: str) -> str:
     """A section's name is the user's text, so quotes show where it ends and our label goes on."""
     return json.dumps(ref, ensure_ascii=False) if " " in ref else ref
+
+
+def shown_passage_ref(ref: str, match: Match) -> str:
+    """The path of a client's file is long, and the match's heading has it already."""
+    return shown_ref(f"…{ref.removeprefix(match.ref)}" if is_client_ref(ref) else ref)
 
 
 def frame_size(lines: Sequence[str]) -> Size:

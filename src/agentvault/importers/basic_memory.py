@@ -89,7 +89,7 @@ def _record(root: Path, path: str, name: str, checkout: str) -> Record:
 
 def read_project(root: Path, machine: Machine, only: Path | None = None) -> Store:
     """Its notes are about a project of ours only if the folder is in that project's repository."""
-    store = Store(TOOL, root, is_whole=only is None)
+    store = Store(TOOL, root, is_whole=only is None, is_one_of_many=True)
     checkout = checkout_of(str(root), machine.home)
     listing = Vault(root, "knowledge").list()
     for path, problem in listing.issues:

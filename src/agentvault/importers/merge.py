@@ -3,6 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -92,6 +93,7 @@ class Merger:
         self._scopes: dict[Place, list[str]] = {}
         self._ids: dict[str, str] = {}  # By key.
         self._cycles: set[tuple[str, str]] = set()
+        self._refused: set[str] = set()
         self._conflicts = 0
         self.report = StoreReport(tool=store.tool, path=str(store.path), notices=store.notices)
 
@@ -101,7 +103,20 @@ class Merger:
             self._scopes[place] = self._projects.names_of(place) if self._store.is_of_one_project else [""]
         names = (f"{self._store.tool}/{scope}/{key}" for scope in self._scopes[place] for key in keys if key)
         ids = [str(uuid.uuid5(uuid.NAMESPACE_URL, name)) for name in names]
-        return next((id for id in ids if id in self._notes or was_imported(self._state, id)), ids[0])
+        id = next(filter(self._is_known, ids), ids[0])
+        if self._store.is_one_of_many:
+            apart = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{self._store.tool}/{self._origin}/{keys[0]}"))
+            if self._is_known(apart) or self._is_of_another_store(id):
+                return apart
+        return id
+
+    def _is_known(self, id: str) -> bool:
+        return id in self._notes or was_imported(self._state, id)
+
+    def _is_of_another_store(self, id: str) -> bool:
+        """A store that is gone has been moved here."""
+        origin = first_value(self._notes[id].entry.fields.get(STORE)) if id in self._notes else ""
+        return origin not in ("", self._origin) and self._ctx.machine.expand(origin).exists()
 
     def run(self) -> StoreReport:
         store = self._store
@@ -120,7 +135,7 @@ class Merger:
                 self._ids[record.key] = id
                 wanted.append((record, place))
             present.add(id)
-        links = {record.key: sum(map(list, record.relations.values()), []) for record, _ in wanted}
+        links = {record.key: list(chain(*record.relations.values())) for record, _ in wanted}
         self._cycles = _without_cycles(links)
         with self._ctx.reporter.progress(f"Importing {store.tool}", len(wanted)) as advance:
             for start in range(0, len(wanted), _BATCH):
@@ -128,7 +143,8 @@ class Merger:
                 with changing(self._vault, "import", self._ctx) as draft:
                     for record, place in batch:
                         self._merge(draft, record, place)
-                record_imported(self._state, [self._ids[record.key] for record, _ in batch])
+                ids = (self._ids[record.key] for record, _ in batch)
+                record_imported(self._state, [id for id in ids if id not in self._refused])
                 advance(len(batch))
         self._retire(present)
         store.left_out[f"deleted in {store.tool}"] += len(store.deleted)
@@ -207,7 +223,12 @@ class Merger:
         if draft.exists(path):  # Another import has just made it, or its properties can no longer be read.
             self.report.unchanged += 1
             return
-        draft.write(path, new_text(fields, body))
+        try:
+            draft.write(path, new_text(fields, body))
+        except InvalidInput as error:
+            self._store.damaged(f"{one_line(new['title'], 80)}:", str(error))
+            self._refused.add(id)
+            return
         self.report.added[record.type] = self.report.added.get(record.type, 0) + 1
 
     def _update(self, draft: Draft, path: str, record: Record, new: dict[str, Any]) -> None:
@@ -228,19 +249,19 @@ class Merger:
                 self.report.conflicts[note.ref] = conflicts
 
     def _retire(self, present: set[str]) -> None:
-        """A note is never deleted for the source's sake, and a store that has lost most of them is ignored."""
+        """No note is deleted. If most records are missing, the store has probably been started afresh."""
         store = self._store
         places = list(self._scopes) or [Place()]
         gone = {self._id_of([key], places[0]) for key in store.deleted}
         own = {id for id, each in self._notes.items() if each.entry.fields.get(STORE) == self._origin}
-        current = {id for id in own if not is_retired(self._notes[id].entry.status)}
+        current = {id for id in own if not is_finished(self._notes[id].entry.status)}
         missing = current - present - gone
-        if store.is_whole and not store.left_out["of an excluded project"]:
+        if store.is_whole and not (store.is_of_one_project and store.left_out["of an excluded project"]):
             if len(missing) * 2 <= len(current):
                 gone.update(filter(None, missing))
             else:
                 self.report.notices.append(
-                    f"{len(missing):,} notes that came from this store are no longer in it, and stay as they are."
+                    f"{len(missing):,} notes from this store are no longer in it, and stay as they are."
                 )
         with changing(self._vault, "import", self._ctx) as draft:
             for known in (self._notes[id] for id in gone if id in self._notes):

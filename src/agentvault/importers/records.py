@@ -40,6 +40,7 @@ class Store:
     path: Path
     is_whole: bool = True  # It is no extract, so what it lacks has been deleted.
     is_of_one_project: bool = False
+    is_one_of_many: bool = False  # Another store of the tool may use the same keys for other records.
     records: list[Record] = field(default_factory=list)
     deleted: set[str] = field(default_factory=set)  # The keys that it marks as deleted.
     left_out: Counter[str] = field(default_factory=Counter)  # By reason.

@@ -83,6 +83,8 @@ def _from_json(ctx: Context, path: Path) -> list[Store]:
     with path.open("rb") as file:
         start = file.read(_HEAD_BYTES)
     head = start.decode(json.detect_encoding(start), errors="replace")
+    if "agentvault-export" in head[:200]:
+        return []
     if path.suffix == ".jsonl" or path.parent.name == beads.FOLDER:
         return [_issues(ctx, path)]
     first = _FIRST_KEY.match(head)

@@ -142,6 +142,8 @@ def _is_empty_companion(note: Note) -> bool:
 
 
 def _searched_properties(note: Note) -> str:
+    if note.vault.role == "client":  # Those are only our labels.
+        return ""
     lines = []
     for name, value in note.fields.items():
         if name not in BOOKKEEPING and (values := strings(value)):

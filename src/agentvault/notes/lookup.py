@@ -78,7 +78,7 @@ def _client_file(library: Library, reference: str) -> Address:
     vault, path = library.client_vault, reference.removeprefix(PREFIX)
     if vault is None or path not in vault.files:
         raise NotFound(
-            f"{reference} is not a note. A client's own file can only be searched and read, while it is there."
+            f"{reference} is not a note. A client's file can only be searched and read, while it exists."
         )
     return Address(vault, path)
 

@@ -1,7 +1,5 @@
 """What became of another memory tool's store."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from agentvault.render.style import Style
@@ -10,7 +8,7 @@ if TYPE_CHECKING:
     from agentvault.importers.merge import StoreReport
 
 
-def store_report(report: StoreReport, style: Style) -> list[str]:
+def store_report(report: "StoreReport", style: Style) -> list[str]:
     kinds = ", ".join(f"{type} {count:,}" for type, count in sorted(report.added.items()))
     counts = [f"{sum(report.added.values()):,} new" + (f" ({kinds})" if kinds else "")]
     others = {"updated": report.updated, "retired": report.retired, "unchanged": report.unchanged}

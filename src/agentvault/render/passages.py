@@ -1,7 +1,7 @@
 """Search results with their passages. `answers/sizes.py` allows for each label that is shown here."""
 
 from agentvault.answers.matches import Match, Matches, MatchPassage
-from agentvault.answers.sizes import shown_ref, shown_title
+from agentvault.answers.sizes import shown_passage_ref, shown_ref, shown_title
 from agentvault.render import found
 from agentvault.render.style import Style, day, indented
 
@@ -31,7 +31,7 @@ def matches(result: Matches, style: Style) -> list[str]:
 
 
 def _passage(passage: MatchPassage, match: Match, highlighted: frozenset[str], style: Style) -> list[str]:
-    labels = [style.ref(shown_ref(passage.ref))]
+    labels = [style.ref(shown_passage_ref(passage.ref, match))]
     if passage.speaker != "note":
         speaker: str = "subagent" if passage.in_subagent and passage.speaker == "agent" else passage.speaker
         if match.author and speaker == "user":

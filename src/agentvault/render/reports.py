@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.core.plural import plural
+from agentvault.render.imports import store_report
 from agentvault.render.remotes import exchanged, passed_on, remote_status
 
 if TYPE_CHECKING:
@@ -20,8 +21,7 @@ if TYPE_CHECKING:
     from agentvault.operations.setup.embed import Embedded
     from agentvault.operations.shared.daemon_status import DaemonStatus
     from agentvault.operations.shared.ingested import Ingested
-    from agentvault.render.imports import store_report
-from agentvault.render.style import Style
+    from agentvault.render.style import Style
 
 
 def _counts(counts: Mapping[str, int], most: int) -> str:

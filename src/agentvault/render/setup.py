@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Sequence
 import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agentvault.core.plural import plural
@@ -13,8 +13,8 @@ from agentvault.install.clients.registry import CLIENTS
 from agentvault.install.installer import COMMITTED, FILES, Change
 from agentvault.operations.shared.plan_setup import ProjectInitialized
 from agentvault.render import plans, vaults
-from agentvault.render.reports import ingested
 from agentvault.render.imports import store_report
+from agentvault.render.reports import ingested
 from agentvault.render.style import Style, indented
 
 if TYPE_CHECKING:

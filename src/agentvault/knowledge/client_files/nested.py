@@ -39,7 +39,7 @@ def _path_around(data: bytes, position: int) -> bytes:
 @lru_cache(maxsize=1024)
 def _tracked(root: str, index: str, stamp: object) -> tuple[str, ...]:
     data = Path(index).read_bytes()
-    found = set()
+    found: set[bytes] = set()
     if data[4:8] == b"\0\0\0\4":  # This version shortens each path by what it shares with the last.
         from agentvault.core.git.process import ask_git
 

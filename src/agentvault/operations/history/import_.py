@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from msgspec import field
 from msgspec.structs import asdict, replace
 
 from agentvault.backup.merge import Merged, import_file
@@ -26,7 +27,7 @@ from agentvault.workspace.workspace import open_workspace
 class Imported(Ingested, frozen=True, kw_only=True):
     forgotten: int  # Sessions removed here because the other archive had forgotten them.
     context_vault: EntityCounts | None = None
-    stores: list[StoreReport] = []  # Of claude-mem, beads, engram or basic-memory.
+    stores: list[StoreReport] = field(default_factory=list)  # Of claude-mem, beads, engram or basic-memory.
     notes: int  # New, or brought up to date.
     verdicts: int
     checkpoints: int

@@ -146,7 +146,7 @@ def _existing_memory(ctx: Context) -> tuple[int, list[FoundStore]]:
 
 
 def _offer_imports(ctx: Context, stores: list[FoundStore]) -> tuple[list[StoreReport], list[FoundStore]]:
-    """Imported notes are put before agents and go to remotes, and a repository's issues may be a stranger's."""
+    """Notes reach agents and remotes, and a repository's issues may be a stranger's, so --yes skips this."""
     imported, others = [], []
     for store in stores:
         question = f"Import {store.tool}'s {printable(store.path)} as private notes? It is only read."
