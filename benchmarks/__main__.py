@@ -11,6 +11,7 @@ from benchmarks import (
     claims,
     daemon,
     decisions,
+    existing_memory,
     handoffs,
     hooks,
     plans,
@@ -49,6 +50,7 @@ _ON_DATA = {
 _GENERATED = {
     "handoffs": handoffs.handoffs,
     "notes": vaults.notes,
+    "existing-memory": existing_memory.existing_memory,
     "plans": plans.plans,
     "claims": claims.claims,
     "faults": faults,
@@ -72,6 +74,7 @@ _NEEDS = {
     "sharing": ("real-home.tar.xz",),
     "handoffs": (),
     "notes": (),
+    "existing-memory": (),
     "plans": (),
     "claims": (),
     "faults": (),
