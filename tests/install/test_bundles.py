@@ -25,6 +25,8 @@ def test_the_plugins_tools_are_known_as_ours():
     plugin = json.loads(files["plugins/claude-code/.claude-plugin/plugin.json"])["name"]
     [server] = json.loads(files["plugins/claude-code/.mcp.json"])["mcpServers"]
     assert our_tool_name(f"mcp__plugin_{plugin}_{server}__vault_search") == "search"
+    [server] = json.loads(files["plugins/gemini/gemini-extension.json"])["mcpServers"]
+    assert our_tool_name(f"mcp_{server}_vault_search") == "search"
 
 
 def test_the_extension_and_an_installation_never_both_bring_the_workflows(memory, home):

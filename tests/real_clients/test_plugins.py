@@ -1,6 +1,7 @@
 """The Claude Code plugin and the Gemini CLI extension, installed from a copy of the repository's files."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -50,8 +51,8 @@ def set_up(machine, client, order):
 
 
 def check_all_came_once(machine, client, run):
-    first, last = run.requests[0], run.requests[-1]
-    assert [first.count(text) for text in (CONSTRAINT, PLAN_TEXT, INSTRUCTIONS)] == [1, 1, 1]
+    last = run.requests[-1]
+    assert [last.count(text) for text in (CONSTRAINT, PLAN_TEXT, INSTRUCTIONS)] == [1, 1, 1]
     assert NOTE in last
     stored = machine.history(client, "It needs two phases")
     assert "/vault:plan add gift wrapping" in stored
@@ -76,8 +77,10 @@ def test_claude_code_gets_everything_once(machine, order):
     start = next(row for row in map(json.loads, run.stdout.splitlines()) if row.get("subtype") == "init")
     assert [name for name in start["tools"] if name.endswith("vault_search")] == [tool]
     assert start["slash_commands"].count("vault:plan") == 1
-    assert sum("vault-memory" in name for name in start["slash_commands"]) <= 1
-    assert [run.requests[0].count(name) for name in ("vault-memory:", "- vault:plan")] == [1, 1]
+    assert [run.requests[0].count(name) for name in ("- vault:plan", "vault-memory:")] == [
+        1,
+        order != "plugin",
+    ]
     assert {each["status"] for each in start["mcp_servers"]} == {"connected"}
 
 
@@ -91,7 +94,7 @@ def test_gemini_gets_everything_once(machine, order):
     run = machine.run(GEMINI, prompt, steps, options=GEMINI.approval, when=request, env=env)
     check_all_came_once(machine, GEMINI, run)
     assert [run.requests[0].count(name) for name in ("<name>vault-memory", "vault_search\n")] == [1, 1]
-    assert "conflict" not in run.stderr.lower()
+    assert not re.search(r"(?i)conflict|mcp", run.stderr)
 
 
 @pytest.mark.parametrize("client", [CLAUDE, GEMINI], ids=["claude-code", "gemini"])
@@ -107,4 +110,4 @@ def test_the_client_works_without_the_program(machine, client):
 
 def test_claude_code_finds_the_files_valid(machine):
     for path in ("/home/dev/clone", "/home/dev/clone/plugins/claude-code"):
-        assert "warning" not in machine.command(CLAUDE, "plugin", "validate", path).stdout.lower()
+        assert machine.command(CLAUDE, "plugin", "validate", path).stdout.endswith("Validation passed\n")

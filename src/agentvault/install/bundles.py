@@ -25,6 +25,7 @@ def _json(value: object) -> str:
 
 
 def _claude_plugin() -> Iterator[tuple[str, str]]:
+    """It has no memory skill, because Claude Code would list that beside the one from `install`."""
     name = claude_code.CLIENT.name + PLUGIN
     plugin = {"name": claude_code.PLUGIN_NAME, "description": _DESCRIPTION}
     listed = [plugin | {"source": f"./{_CLAUDE}"}]
@@ -32,7 +33,7 @@ def _claude_plugin() -> Iterator[tuple[str, str]]:
     yield ".claude-plugin/marketplace.json", _json(market)
     yield (
         f"{_CLAUDE}/.claude-plugin/plugin.json",
-        _json({**plugin, "version": __version__, "author": _AUTHOR}),
+        _json({**plugin, "version": __version__, "author": _AUTHOR, "license": "MIT"}),
     )
     server = {"command": SERVER, "args": [*_SERVE, "--client", name]}
     yield f"{_CLAUDE}/.mcp.json", _json({"mcpServers": {SERVER: server}})
@@ -41,16 +42,14 @@ def _claude_plugin() -> Iterator[tuple[str, str]]:
     yield f"{_CLAUDE}/hooks/hooks.json", _json({"hooks": {event: [each] for event, each in groups.items()}})
     for each in workflows().values():
         yield f"{_CLAUDE}/commands/{each.name}.md", each.as_command()
-    # Claude Code tells its model of one skill of this name, but would offer both as commands.
-    yield f"{_CLAUDE}/skills/vault-memory/SKILL.md", memory_skill(is_command=False)
 
 
 def _gemini_extension() -> Iterator[tuple[str, str]]:
-    # A server of the same name in the settings takes the place of this one.
-    servers = {SERVER: {"command": SERVER, "args": _SERVE}}
+    name = gemini.CLIENT.name + PLUGIN
+    servers = {gemini.EXTENSION_SERVER: {"command": SERVER, "args": [*_SERVE, "--client", name]}}
     manifest = {"name": SERVER, "version": __version__, "description": _DESCRIPTION, "mcpServers": servers}
     yield f"{_GEMINI}/gemini-extension.json", _json(manifest)
-    command = f'node "${{extensionPath}}/hooks/launcher.mjs" hook {gemini.CLIENT.name}{PLUGIN}'
+    command = f'node "${{extensionPath}}/hooks/launcher.mjs" hook {name}'
     groups = hook_groups(gemini.HOOKS, command, 5000)
     yield f"{_GEMINI}/hooks/hooks.json", _json({"hooks": {event: [each] for event, each in groups.items()}})
     launcher = files(__package__) / "plugins" / "launcher.mjs"

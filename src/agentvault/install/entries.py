@@ -160,13 +160,14 @@ class TopLine(Setting):
 
 @dataclass(frozen=True)
 class ListItem(Setting):
-    """One string in a list. Once the hooks are there, its absence is the user's choice."""
+    """One string in a list. Once any `hooks` are there, its absence is the user's choice."""
 
     value: str
-    hooks: "Hooks"
+    hooks: "Hooks | None" = None
 
     def add(self, document: Document) -> None:
-        if self.value not in list_at(document, self.keys) and not any(self.hooks.found(document)):
+        was_removed = self.hooks and any(self.hooks.found(document))
+        if self.value not in list_at(document, self.keys) and not was_removed:
             append(document, self.keys, self.value)
 
     def remove(self, document: Document, preserved: Collection[Keys]) -> None:

@@ -20,10 +20,11 @@ from agentvault.install.clients.base import (
     text_in,
     unless_brought,
 )
-from agentvault.install.entries import MARK, SERVER, Entry, OwnFile
+from agentvault.install.entries import MARK, SERVER, Entry, ListItem, OwnFile
 from agentvault.install.workflows import workflows
 
 _NAME = "gemini"
+EXTENSION_SERVER = "agent-vault"  # Gemini CLI would start both of two servers with one name.
 HOOKS = (
     # What is said at the start goes in front of the prompt, where it stops a command from expanding.
     Hook("SessionStart", "reset"),
@@ -51,15 +52,22 @@ def _settings(setup: Setup) -> Path:
     return (setup.project / ".gemini" if setup.project else _folder(setup.machine)) / "settings.json"
 
 
+def _manifest(machine: Machine) -> Path:
+    return _folder(machine) / "extensions" / SERVER / "gemini-extension.json"
+
+
+def _has_extension(machine: Machine) -> bool:
+    """A linked extension has only a record of its source."""
+    record = _manifest(machine).with_name(".gemini-extension-install.json")
+    return record.exists() or setting_in(_manifest(machine), "mcpServers") is not None
+
+
 def _workflows(setup: Setup) -> Iterator[OwnFile]:
     """Gemini CLI renames both of two commands with one name, so either we or our extension bring them.
 
     It also refuses a second extension of one name. An empty one therefore stands in for this installation.
     """
     folder = _settings(setup).parent
-    manifest = _folder(setup.machine) / "extensions" / SERVER / "gemini-extension.json"
-    is_linked = manifest.with_name(".gemini-extension-install.json").exists()
-    has_extension = is_linked or setting_in(manifest, "mcpServers") is not None
     files = [
         OwnFile(folder / "commands" / "vault" / f"{each.name}.toml", "workflows", each.as_toml())
         for each in workflows().values()
@@ -67,8 +75,8 @@ def _workflows(setup: Setup) -> Iterator[OwnFile]:
     files += skills(folder / "skills", with_workflows=False)
     if not setup.project:
         stand_in = {"name": SERVER, "version": "0.0.0", "description": MARK}
-        files.append(OwnFile(manifest, "workflows", json.dumps(stand_in, indent=2) + "\n"))
-    return unless_brought(has_extension, files)
+        files.append(OwnFile(_manifest(setup.machine), "workflows", json.dumps(stand_in, indent=2) + "\n"))
+    return unless_brought(_has_extension(setup.machine), files)
 
 
 def _entries(setup: Setup) -> Iterator[Entry]:
@@ -77,6 +85,9 @@ def _entries(setup: Setup) -> Iterator[Entry]:
     trust = ("mcpServers", SERVER, "trust")
     yield server(setup, settings)
     yield GeminiTrust(settings, "permission", trust, setup.approved, setup.earlier_rules.get(str(settings)))
+    excluded = setting_in(settings, "mcp", "excluded")
+    if _has_extension(setup.machine) or (isinstance(excluded, list) and EXTENSION_SERVER in excluded):
+        yield ListItem(settings, "server", ("mcp", "excluded"), EXTENSION_SERVER)
     policy = folder / "policies" / f"{SERVER}.toml"
     # Gemini CLI reads no policies from a project. `trust: false` is the user's wish to be asked.
     if not setup.project and (policy.exists() or setting_in(settings, *trust) is not False):

@@ -13,8 +13,8 @@ ARGUMENTS = "$ARGUMENTS"
 _MEMORY = "memory"
 
 
-def _frontmatter(fields: dict[str, str | bool]) -> str:
-    lines = (f"{key}: {json.dumps(value)}" for key, value in fields.items() if value != "")
+def _frontmatter(fields: dict[str, str]) -> str:
+    lines = (f"{key}: {json.dumps(value)}" for key, value in fields.items() if value)
     return "\n".join(["---", f"# {MARK}", *lines, "---", ""])
 
 
@@ -37,8 +37,8 @@ class Workflow:
         return f"# {MARK}\ndescription = {json.dumps(self.description)}\nprompt = '''\n{prompt}\n'''\n"
 
     def as_skill(self) -> str:
-        frontmatter = _frontmatter({"name": f"vault-{self.name}", "description": self.description})
-        return frontmatter + self.prompt("") + "\n"
+        fields = {"name": f"vault-{self.name}", "description": self.description}
+        return _frontmatter(fields) + self.prompt("") + "\n"
 
 
 def _read(name: str) -> Workflow:
@@ -57,9 +57,6 @@ def workflows() -> dict[str, Workflow]:
     return {name: _read(name) for name in found if name != _MEMORY}
 
 
-def memory_skill(*, is_command: bool = True) -> str:
+def memory_skill() -> str:
     skill = _read(_MEMORY)
-    fields: dict[str, str | bool] = {"name": f"vault-{_MEMORY}", "description": skill.description}
-    if not is_command:
-        fields["user-invocable"] = False
-    return _frontmatter(fields) + skill.body + "\n"
+    return _frontmatter({"name": f"vault-{_MEMORY}", "description": skill.description}) + skill.body + "\n"
