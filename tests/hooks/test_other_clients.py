@@ -92,6 +92,17 @@ def test_copilot_is_briefed_again_at_the_prompt_after_a_compaction(tell):
     )
 
 
+def test_copilot_is_briefed_once_if_its_first_prompt_overtakes_the_start(tell):
+    assert tell("UserPromptSubmit", "copilot", prompt="Begin")
+    assert not tell("SessionStart", "copilot", source="new")
+    assert not tell("SessionStart", "copilot", source="resume")
+
+
+def test_copilot_is_briefed_again_on_a_resume_if_the_briefing_came_at_the_start(tell):
+    assert tell("SessionStart", "copilot", source="new")
+    assert tell("SessionStart", "copilot", source="resume")
+
+
 def test_the_plugins_hooks_stand_down_beside_an_installation(tell, memory):
     assert tell("SessionStart", "claude-code-plugin")
     memory.install(clients=["claude-code"], yes=True)

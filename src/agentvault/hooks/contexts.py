@@ -36,10 +36,20 @@ def _is_continued(event: Event) -> bool:
     return bool(event.subagent) or event.client.name == "cursor"
 
 
+def _has_lost_briefing(event: Event, delivered: Delivered) -> bool:
+    if event.client.name == "copilot":  # It replays what came with a prompt, but not what came at a start.
+        return delivered.last_briefed_at() == "SessionStart"
+    return event.client.name in _STARTS_WITHOUT_BRIEFING
+
+
 def record_start(event: Event, delivered: Delivered, folder: Path) -> None:
     """Bring the record of a context in line with what it holds at its start."""
-    if event.client.name in _STARTS_WITHOUT_BRIEFING and _is_continued(event):
+    if _is_continued(event) and _has_lost_briefing(event, delivered):
         delivered.forget_briefing()
+        return
+    if event.source == "new":
+        # Its ID is new too. Copilot CLI runs the first prompt's hook beside this, and that may have briefed.
+        delivered.delete_expired()
         return
     briefed_at, compacted_at = _last_in_transcript(event)
     compaction = f"compacted at {compacted_at}"

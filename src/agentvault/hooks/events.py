@@ -31,7 +31,7 @@ class Event:
     cwd: str
     transcript: str
     trigger: Trigger
-    source: str  # Of a start: startup, resume, fork, clear or compact, if the client says.
+    source: str  # Of a start: startup, new, resume, fork, clear or compact, if the client says.
     is_from_plugin: bool = False  # And not from the hooks that `install` writes.
 
     @property

@@ -77,6 +77,11 @@ class Delivered:
         """The kind of cue that last brought a rule into the context as it is now, or nothing."""
         return self._current().rules.get(id, "")
 
+    def last_briefed_at(self) -> str:
+        """The name of the event that last brought the briefing, or nothing."""
+        cues = [line.cue for line in read_lines(self._path) if line.cue and line.cue.kind == BRIEFING]
+        return cues[-1].why if cues else ""
+
     def told_rules(self, before: float = math.inf) -> dict[str, str]:
         """The kind of cue that last brought each rule, even if the context was compacted since."""
         cues = (line.cue for line in read_lines(self._path) if line.cue and line.time < before)
@@ -128,6 +133,9 @@ class Delivered:
     def reset(self, *, compacted: bool) -> None:
         """Record that the context is new or compacted, and delete the records that have expired."""
         self._append(Line(time.time(), forgets="all", marks=[_COMPACTED] if compacted else []))
+        self.delete_expired()
+
+    def delete_expired(self) -> None:
         with suppress(OSError), os.scandir(self._path.parent) as entries:
             for entry in entries:
                 if os.stat(entry).st_mtime < time.time() - _KEPT_SECONDS:
