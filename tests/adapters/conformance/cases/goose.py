@@ -1,6 +1,7 @@
+from agentvault.adapters import locations
+from agentvault.core.machine import Machine
 from tests.adapters.conformance.script import Case, write_lines, write_rows
 
-FOLDER = ".local/share/goose/sessions"
 _SCHEMA = """
     CREATE TABLE sessions (id PRIMARY KEY, name, session_type, working_dir, created_at, updated_at);
     CREATE TABLE messages (
@@ -39,7 +40,7 @@ def write_database(home, chat, name=None, kind="user"):
         for step in chat.steps
         for number, (role, block, shown) in enumerate(_messages(step))
     ]
-    return write_rows(home / FOLDER / "sessions.db", _SCHEMA, rows)
+    return write_rows(locations.goose(Machine(home))[0] / "sessions.db", _SCHEMA, rows)
 
 
 def write_file(home, chat):
@@ -49,7 +50,7 @@ def write_file(home, chat):
         for role, block, shown in _messages(step)
     ]
     header = {"working_dir": chat.cwd, "description": "Totals", "message_count": len(rows)}
-    return write_lines(home / FOLDER / f"{chat.id}.jsonl", [header, *rows])
+    return write_lines(locations.goose(Machine(home))[0] / f"{chat.id}.jsonl", [header, *rows])
 
 
 CASES = [Case("goose", write_database, "database"), Case("goose", write_file, "file")]

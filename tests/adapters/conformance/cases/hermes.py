@@ -1,5 +1,7 @@
 import json
 
+from agentvault.adapters import locations
+from agentvault.core.machine import Machine
 from tests.adapters.conformance.script import Case, write_json, write_rows
 
 SCHEMA = """
@@ -37,13 +39,13 @@ def write_database(home, chat):
         for number, message in enumerate(_messages(step)):
             fields = map(message.get, ("role", "content", "tool_call_id", "tool_calls"))
             rows.append(("messages", f"{step.id}{number}", chat.id, *fields, step.seconds, 1, 0))
-    return write_rows(home / ".hermes/state.db", SCHEMA, rows)
+    return write_rows(locations.hermes(Machine(home))[0], SCHEMA, rows)
 
 
 def write_snapshot(home, chat):
     messages = [message for step in chat.steps for message in _messages(step)]
     document = {"session_id": chat.id, "platform": "cli", "messages": messages}
-    return write_json(home / ".hermes/sessions" / f"session_{chat.id}.json", document)
+    return write_json(locations.hermes(Machine(home))[1] / f"session_{chat.id}.json", document)
 
 
 CASES = [
