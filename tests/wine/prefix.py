@@ -39,6 +39,7 @@ class Prefix:
 
     def create(self):
         (self.folder / "home").mkdir(parents=True, exist_ok=True)
+        self.drive_c.mkdir(parents=True, exist_ok=True)
         self.check("winecfg", "-v", "win10")
         self.stop()
         # Drive Z: is the whole machine. With it, Wine would also take `/work` for a path of this machine.
