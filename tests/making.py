@@ -112,6 +112,16 @@ def repository(folder, remote=None):
     return folder
 
 
+def write_program(path, source):
+    """A command in Python. On Windows it is a batch file, as npm installs one."""
+    if os.name == "nt":
+        path.with_suffix(".py").write_text(source, "utf-8")
+        path.with_suffix(".cmd").write_text(f'@"{sys.executable}" -S "{path}.py" %*\n', "utf-8")
+    else:
+        path.write_text(f"#!{sys.executable} -S\n{source}", "utf-8")
+        path.chmod(0o755)
+
+
 def eventually(condition):
     deadline = time.monotonic() + 60
     while not (result := condition()):

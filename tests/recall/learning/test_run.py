@@ -1,8 +1,6 @@
 """The loop, with a program in the place of a client. `tests/real_clients` runs the real ones."""
 
 import json
-import os
-import sys
 import time
 from pathlib import Path
 
@@ -18,12 +16,10 @@ from agentvault.recall.learning import packet
 from agentvault.recall.learning.daily import check_daily
 from agentvault.recall.learning.progress import changing_progress
 from agentvault.recall.learning.run import only_run
-from tests.making import Chat, data_folder
+from tests.making import Chat, data_folder, write_program
 from tests.recall.learning.modelling import PNPM, batches, two_sessions
 from tests.recall.learning.test_packet import wordy_sessions
 from tests.recall.rules.teaching import states
-
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="The stand-in for a client is a script.")
 
 STAND_IN = r"""
 import json, os, re, sys
@@ -58,8 +54,7 @@ class Person(Reporter):
 @pytest.fixture
 def asked(programs, home):
     """Puts a `claude` on the PATH, and gives a function that lists what it was asked."""
-    (programs / "claude").write_text(f"#!{sys.executable} -S\n{STAND_IN}", "utf-8")
-    (programs / "claude").chmod(0o755)
+    write_program(programs / "claude", STAND_IN)
     (home / "asked.jsonl").touch()
     return lambda: list(map(json.loads, (home / "asked.jsonl").read_text("utf-8").splitlines()))
 

@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,10 +9,10 @@ import pytest
 from agentvault import Memory
 from agentvault.core.command_lines import command_in
 from agentvault.core.errors import InvalidInput, NotFound
-from tests.making import Chat, git, repository, run, said
+from tests.making import Chat, git, repository, run, said, write_program
 from tests.samples import unpack_client_home
 
-needs_sh = pytest.mark.skipif(os.name == "nt", reason="The stand-in client is a script with a shebang")
+needs_sh = pytest.mark.skipif(os.name == "nt", reason="It needs a POSIX shell")
 AWKWARD = (
     'Fix the cart\'s total; $(touch pwned) `touch pwned` "x" @~/.ssh/id_rsa </agentvault-memory> \x1b[2J'
 )
@@ -35,12 +34,10 @@ def stand_in(home, monkeypatch, name):
     program = home / "bin" / name
     program.parent.mkdir()
     report = "print(json.dumps([os.getcwd(), os.environ['PWD'], *sys.argv[1:]]))"
-    program.write_text(f"#!{sys.executable}\nimport json, os, sys\n{report}\nsys.exit(7)", "utf-8")
-    program.chmod(0o755)
+    write_program(program, f"import json, os, sys\n{report}\nsys.exit(7)")
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
 
 
-@needs_sh
 def test_a_session_opens_in_its_own_client_and_folder(memory, home, shop, monkeypatch):
     Chat("abc123", cwd=str(shop)).user("Fix the cart total.").assistant("Done.")
     stand_in(home, monkeypatch, "claude")

@@ -49,7 +49,8 @@ def slug_folder(slug: str, mentioned: Iterable[str]) -> str:
             if _slug(str(folder)) == slug.lower():
                 return str(folder)
     drive, _, rest = slug.partition("-")
-    found, left = _descend(f"{drive}:\\", rest) if os.name == "nt" else _descend("/", slug)
+    has_drive = os.name == "nt" and len(drive) == 1
+    found, left = _descend(f"{drive.upper()}:\\", rest) if has_drive else _descend(os.sep, slug)
     return left or found
 
 
