@@ -49,7 +49,7 @@ def plan_launch(
     folder = _folder(catalogue, header, freshness)
     reason = "Another client was asked for." if client else _obstacle(own, header, folder)
     if reason is None:
-        return Launch(header.source, [*(PROGRAMS[header.source].reopen or ()), header.info.id], folder)
+        return Launch(header.source, [*(PROGRAMS[header.source].reopen or ()), _own_id(header)], folder)
     client = client or _stand_in(own, header.source, reason)
     if (installed(ctx, client) or "").lower().endswith((".cmd", ".bat")):
         prompt = short_prompt(ref(header.name))
@@ -58,6 +58,11 @@ def plan_launch(
             build_handoff(catalogue, document, _HANDOFF_TOKENS, freshness), ref(header.name)
         )
     return Launch(client, [*(PROGRAMS[client].start or ()), prompt], folder, reason)
+
+
+def _own_id(header: Header) -> str:
+    """A reader adds `+` and more to an ID that the client gives out again on other machines."""
+    return header.info.id.partition("+")[0]
 
 
 def _folder(catalogue: Catalogue, header: Header, freshness: Freshness) -> Path:
@@ -87,7 +92,7 @@ def _obstacle(history: History, header: Header, folder: Path) -> str | None:
         return f"{header.source} cannot open a session from the command line."
     if header.info.kind == "subagent":
         return "It is a subagent's session, whose parent is not stored."
-    if not _PLAIN_ID.fullmatch(header.info.id) or not client_has(history, header, program.files):
+    if not _PLAIN_ID.fullmatch(_own_id(header)) or not client_has(history, header, program.files):
         if header.machine:
             return f"The session was left {on_machine(header.machine)}."
         return f"`{program.name}` does not have the session any more."

@@ -26,6 +26,10 @@ PROGRAMS = {
     "kilo": Program("kilo", ("--session",), ("--prompt",), files="*.db"),
     "goose": Program("goose", ("session", "--resume", "--session-id"), ("run", "--interactive", "--text")),
     "continue": Program("cn", ("--fork",), ()),
+    "droid": Program("droid", ("--resume",), (), needs_folder=True),
+    "amp": Program("amp", ("threads", "continue"), None),
+    "kiro": Program("kiro-cli", ("chat", "--resume-id"), None, needs_folder=True),
+    "antigravity": Program("agy", ("--conversation",), None, files="*/antigravity-cli/*"),
     "kimi": Program("kimi", ("--session",), None, needs_folder=True),
     "hermes": Program("hermes", ("chat", "--resume"), None),
 }
