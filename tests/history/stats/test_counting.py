@@ -4,6 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from agentvault.adapters.records import SessionInfo
+from agentvault.adapters.sources import claude_code_turns
+from agentvault.adapters.sources.cursor_bubbles import bubble_items
+from agentvault.adapters.sources.opencode_usage import message_usage
+from agentvault.adapters.usage import Usage, make_usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.recall_log import Cue, log_folder
 from agentvault.recall.delivered import Delivered
@@ -48,6 +53,24 @@ def test_the_real_clients_calls_count_once(name, calls, cost, home, memory):
     assert (stats.total.input, stats.total.output, stats.total.cost) == (100 * calls, 20 * calls, cost)
     assert (stats.total.sessions_without_usage, stats.total.cost_is_partial) == (0, False)
     assert None not in column(stats.models, "tokens")
+
+
+def test_cursor_gives_an_answer_the_model_of_its_prompt():
+    bubbles = [
+        {"type": 1, "text": "Go.", "modelInfo": {"modelName": "gpt"}, "tokenCount": {"inputTokens": 0}},
+        {"type": 2, "text": "Done.", "tokenCount": {"inputTokens": 90, "outputTokens": 8}},
+    ]
+    items = bubble_items(SessionInfo(id="chat"), bubbles, None, lambda key: None)
+    assert [(each.model, each.tokens) for each in items if isinstance(each, Usage)] == [("gpt", 98)]
+
+
+@pytest.mark.parametrize(
+    ("total", "year", "output"), [(130, 2026, 30), (120, 2027, 20), (None, 2026, 20), (None, 2027, 30)]
+)
+def test_opencodes_output_has_its_reasoning_once_in_every_version(total, year, output):
+    message = {"tokens": {"total": total, "input": 100, "output": 20, "reasoning": 10}}
+    [usage] = message_usage("key", datetime(year, 1, 1, tzinfo=UTC).timestamp(), message, [])
+    assert (usage.output, usage.reasoning) == (output, 10)
 
 
 def test_a_streamed_reply_counts_by_its_last_row_also_across_reads(memory):
@@ -127,6 +150,29 @@ def test_a_recorded_cost_wins_over_prices_and_a_fork_pays_only_its_own(memory):
     assert [day.cost for day in stats.days] == [1, 3.5, 102]
     assert column(stats.models, "cost") == {"opus": 106, "haiku": 0.5}
     assert (stats.total.cost_from_prices, stats.total.cost_is_partial) == (100, False)
+
+
+def test_a_running_cost_does_not_charge_a_fork_for_its_forgotten_parent(memory):
+    chat = reply(Chat("one").user("Go."), 10)
+    fork = running_cost(reply(chat.fork("two").user("Another way."), 5), {"opus": 50})
+    running_cost(reply(fork, 7), {"opus": 52})
+    memory.ingest()
+    memory.forget(session="one", yes=True)
+    total = memory.stats().total
+    assert (total.cost, total.cost_is_partial, total.tokens_without_cost) == (2, True, 5)
+
+
+def test_a_total_that_grows_counts_once_and_is_named(memory, monkeypatch):
+    def total(row, key, time):
+        return make_usage("session", time, "any", output=row.message.usage.output_tokens, is_total=True)
+
+    monkeypatch.setattr(claude_code_turns, "reply_usage", total)
+    chat = reply(Chat("one").user("Go."), 10)
+    memory.ingest()
+    reply(chat, 25)
+    stats = memory.stats()
+    assert stats.total.output == 25
+    assert "Only a total is known for 1 session" in text_of(stats)
 
 
 def test_a_models_name_is_redacted_and_stays_text(memory):

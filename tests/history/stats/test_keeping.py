@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentvault import Memory
+from agentvault.adapters.sources.claude_code import ClaudeCodeAdapter
 from agentvault.adapters.usage import make_usage
 from agentvault.core.errors import InvalidInput
 from agentvault.history.archive import frames
@@ -56,11 +57,14 @@ def test_it_outlives_the_transcript_the_index_and_the_data_folder(memory, tmp_pa
         other.import_(export)
 
 
-def test_a_stored_session_gains_its_usage_and_keeps_its_refs(memory):
+@pytest.mark.parametrize("is_newer", [False, True])
+def test_a_stored_session_gains_its_usage_and_keeps_its_refs(is_newer, memory, monkeypatch):
     reply(reply(Chat("one").user("Go."), 10).user("More."), 5)
     ingest_without_usage(memory)
     turns = memory.read("one").turns
     assert memory.stats().total.sessions_without_usage == 1
+    if is_newer:
+        monkeypatch.setattr(ClaudeCodeAdapter, "version", ClaudeCodeAdapter.version + 1)
     shutil.rmtree(data_folder() / "index")
     memory.ingest()
     assert (memory.stats().total.output, memory.read("one").turns) == (15, turns)

@@ -40,7 +40,7 @@ def with_running_costs(
 ) -> list[Usage]:
     """Share each rise of a running cost among the calls since the last, by their tokens.
 
-    All are given oldest first. `inherited` are the running costs of a fork's parent until it was forked.
+    All are given oldest first. `inherited` are the running costs that the session did not cause.
     """
     result = list(calls)
     times = [call.time or 0 for call in calls]
@@ -49,11 +49,12 @@ def with_running_costs(
     for each in running:
         count = each.cost_since, each.model
         rise = (each.cost or 0) - reached.get(count, 0)
-        if rise <= 0:
-            continue
         first = positions.get(count) or bisect_left(times, each.cost_since or 0)
         last = bisect_right(times, each.time or 0)
-        reached[count], positions[count] = each.cost or 0, last
+        positions[count] = last
+        if rise <= 0:
+            continue
+        reached[count] = each.cost or 0
         tokens = sum(call.tokens for call in calls[first:last] if call.model == each.model)
         for position in range(first, last):
             call = result[position]

@@ -11,8 +11,10 @@ import msgspec
 
 from agentvault.adapters.usage import Usage
 from agentvault.core.dates import day_span, local
-from agentvault.history.archive.frames import session_name
+from agentvault.history.archive.forgotten import Forgotten
+from agentvault.history.archive.frames import Header, session_name
 from agentvault.history.catalogue.families import heads_of, observers
+from agentvault.history.catalogue.ownership import is_forgotten
 from agentvault.history.catalogue.sessions import Catalogue, Filter
 from agentvault.history.catalogue.spans import Span, spans_of
 from agentvault.history.catalogue.usage import calls_of, running_costs_of
@@ -103,7 +105,7 @@ class Count:
     def add(self, family: Family) -> None:
         history = self._history
         header = history.header(family.head)
-        calls = self._calls(family, header.source)
+        calls = self._calls(family, header)
         cells = self._cells(family, calls)
         is_session = family.head in self._times and family.head not in self._observers
         if is_session and not (cells or self._has_period):
@@ -127,19 +129,26 @@ class Count:
             self._models[model] = self._history.redactor.text(model)
         return self._models[model]
 
-    def _calls(self, family: Family, source: str) -> list[Usage]:
+    def _calls(self, family: Family, header: Header) -> list[Usage]:
         """With their recorded costs, oldest first. One without a time is at the session's end."""
         index = self._history.index
-        started, ended = self._times.get(family.head, (0.0, 0.0))
+        _, ended = self._times.get(family.head, (0.0, 0.0))
         calls = calls_of(index, family.members)
         running = running_costs_of(index, family.head) if family.head in family.members else []
         if running:
-            parent = self._history.document(session_name(source, self._catalogue.parent(family.head) or ""))
-            theirs = running_costs_of(index, parent) if parent else []
-            inherited = [each for each in theirs if (each.time or 0) <= (started or math.inf)]
-            calls = with_running_costs(calls, running, inherited)
+            calls = with_running_costs(calls, running, self._inherited(family.head, header, running))
         dated = (call if call.time else msgspec.structs.replace(call, time=ended) for call in calls)
         return sorted(dated, key=lambda call: call.time or 0)
+
+    def _inherited(self, document: int, header: Header, running: list[Usage]) -> list[Usage]:
+        """A fork's running cost starts at its parent's. Nothing says what forgotten turns added to one."""
+        history = self._history
+        if is_forgotten(history, header.forked_at) or Forgotten(history.folder).path(header.name).exists():
+            return [each for each in running if each.time == running[0].time]
+        parent = history.document(session_name(header.source, self._catalogue.parent(document) or ""))
+        started, _ = self._times.get(document, (math.inf, 0.0))
+        theirs = running_costs_of(history.index, parent) if parent else []
+        return [each for each in theirs if (each.time or 0) <= started]
 
     def _cells(self, family: Family, calls: list[Usage]) -> dict[tuple[str, str | None], Tally]:
         """What a family did in the period, by model and day."""
