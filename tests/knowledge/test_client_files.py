@@ -152,13 +152,14 @@ def test_auto_memory_is_cued_to_other_clients_in_its_project(home, shop, hook):
     assert "port 5433" in cue("codex", "a")
     assert hook("UserPromptSubmit", "codex", session_id="a", prompt=PROMPT) == ""
     assert cue("claude-code", "b") == cue("codex", "c", "Rename the staging banner colour") == ""
+    assert cue("codex", "e", f"Why is this slow?\n$ {PROMPT}") == ""
     assert b"5433" not in everything_stored(data_folder() / "recall")
     file.unlink()
     assert cue("codex", "d") == ""
 
 
 def test_a_repositorys_file_is_cued_only_if_trusted_and_not_loaded_anyway(shop, hook):
-    rule = "- Alembic migrations on staging need port 5433.\n"
+    rule = "- Alembic migrations on staging need this:\n\n```sh\nexport PORT=5433\n```\n"
     write(shop / "CLAUDE.md", f"# Shop\n\n- Be brief.\n{rule}")
     assert "5433" not in hook("UserPromptSubmit", "codex", session_id="a", prompt=PROMPT)
     Memory().trust()

@@ -94,7 +94,7 @@ class Merger:
         self._ids: dict[str, str] = {}  # By key.
         self._cycles: set[tuple[str, str]] = set()
         self._refused: set[str] = set()
-        self._conflicts = 0
+        self._conflicts = self._undated = 0
         self.report = StoreReport(tool=store.tool, path=str(store.path), notices=store.notices)
 
     def _id_of(self, keys: Sequence[str], place: Place) -> str:
@@ -149,6 +149,8 @@ class Merger:
         self._retire(present)
         store.left_out[f"deleted in {store.tool}"] += len(store.deleted)
         self.report.left_out = dict((+store.left_out).most_common())
+        if self._undated:
+            self.report.notices.append(f"{self._undated:,} have no date that can be read, and got today's.")
         if self._conflicts > _MOST_CONFLICTS:
             self.report.notices.append(f"{self._conflicts - _MOST_CONFLICTS:,} more differ on both sides.")
         return self.report
@@ -229,6 +231,8 @@ class Merger:
             self._store.damaged(f"{one_line(new['title'], 80)}:", str(error))
             self._refused.add(id)
             return
+        if not (record.created or record.updated):
+            self._undated += 1
         self.report.added[record.type] = self.report.added.get(record.type, 0) + 1
 
     def _update(self, draft: Draft, path: str, record: Record, new: dict[str, Any]) -> None:

@@ -94,12 +94,11 @@ def _from_json(ctx: Context, path: Path) -> list[Store]:
         return _basic_memory_projects(path, ctx.machine)
     if not (first and _EXPORT_KEY.search(head)) or path.stat().st_size > _MOST_JSON_BYTES:
         return []
-    with suppress(ValueError, RecursionError):
+    try:
         document = json.loads(path.read_bytes())
-        for reader in (claude_mem, engram):
-            if reader.is_export(document):
-                return [reader.read_export(path, document)]
-    return []
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not a whole JSON file ({error}). Export it again.") from None
+    return [each.read_export(path, document) for each in (claude_mem, engram) if each.is_export(document)][:1]
 
 
 def _issues(ctx: Context, path: Path) -> Store:

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from agentvault.core.errors import InvalidInput
 from agentvault.core.projects.places import Place
 from agentvault.notes.entries import place_fields
@@ -32,8 +34,7 @@ class Content:
     applies_to: str = ""  # The patterns of the files that a rule is limited to.
 
 
-@dataclass(frozen=True)
-class ClientFile:
+class ClientFile(Struct, frozen=True):
     """A file, or the part of one that is about one project."""
 
     client: str

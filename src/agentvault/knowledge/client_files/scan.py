@@ -77,21 +77,23 @@ class _Scan:
     def _owner_of(self, folders: list[str]) -> Owner | None:
         """For a memory of work in these folders. One of no known project might be of an excluded one."""
         exclusions = self.collector.exclusions
-        paths = [self._ctx.machine.expand(each) for each in folders]
-        if exclusions and (not paths or any(exclusions.covers_path(str(each)) for each in paths)):
+        paths = [each if each in self._folders else str(self._ctx.machine.expand(each)) for each in folders]
+        if exclusions and (not paths or any(exclusions.covers_path(each) for each in paths)):
             return None
         owners = [self._owner(self._place_of(each)) for each in paths]
         if None in owners:
             return None
         return next(filter(None, owners), _UNKNOWN_PROJECT)
 
-    def _place_of(self, folder: Path) -> Place:
-        for each in (folder, *folder.parents):
+    def _place_of(self, folder: str) -> Place:
+        if folder in self._folders:
+            return self._folders[folder]
+        for each in Path(folder).parents:
             place = self._folders.get(str(each))
             # A session in the home folder does not make everything below it one project.
-            if place and (each == folder or place.checkout in self._identity.checkouts):
+            if place and place.checkout in self._identity.checkouts:
                 return place
-        return Place(str(folder))
+        return Place(folder)
 
     def _client_folders(self, row: ClientFolder) -> list[str]:
         machine = self._ctx.machine
@@ -154,19 +156,24 @@ class _Scan:
             if folder == str(self._ctx.machine.home):  # Its files are above every project.
                 above.setdefault(folder, is_here)
                 continue
-            self._add_project(folder, Owner(place, is_here, os.path.realpath(folder)))
-            while (folder := os.path.dirname(folder)) not in above and self._is_in_home(folder):
-                above[folder] = is_here
+            applies_here = is_here or self._is_above(folder)
+            self._add_project(folder, Owner(place, applies_here, os.path.realpath(folder)))
+            parent = os.path.dirname(folder)
+            while parent not in above and self._is_in_home(parent):
+                above[parent], parent = is_here, os.path.dirname(parent)
         for folder, is_here in above.items():  # Claude Code also reads the folders above a project.
             self._add_folder(folder, Owner(Place(), is_here, os.path.realpath(folder)), is_root=False)
 
+    def _is_above(self, folder: str) -> bool:
+        return str(self._root).startswith(folder + os.sep)
+
     def _is_in_home(self, folder: str) -> bool:
-        return os.path.join(folder, "").startswith(os.path.join(self._ctx.machine.home, ""))
+        return f"{folder}{os.sep}".startswith(f"{self._ctx.machine.home}{os.sep}")
 
     def _add_project(self, root: str, owner: Owner) -> None:
         self._add_folder(root, owner, is_root=True)
         folders = [os.path.join(root, *each.split("/")) for each in nested_folders(root)]
-        if owner.applies_here:  # Git need not track these.
+        if root == str(self._root):  # Git need not track these.
             upwards = (self._cwd, *self._cwd.parents)
             folders += [str(each) for each in upwards if self._root in each.parents]
         for folder in dict.fromkeys(folders):

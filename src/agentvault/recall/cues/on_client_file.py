@@ -2,13 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from agentvault.core.dates import age
 from agentvault.core.errors import VaultError
+from agentvault.core.projects.identity import place_at
 from agentvault.core.projects.trust import checkout_keys
 from agentvault.core.untrusted import one_line
 from agentvault.history.recall_log import Cue
@@ -29,31 +30,76 @@ _READ_CHARS = 40_000
 _STATEMENT_CHARS = 500
 _FEWEST_IN_TITLE, _FEWEST_IN_TEXT = 2, 3  # A file has many statements, so some share two terms by chance.
 _LEAST_SHARE = 0.5
-_LEAST_OF_STATEMENT = 0.25
-_NOT_PROSE = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)|<!--.*?(?:-->|\Z)", re.S | re.M)
-_BREAK = re.compile(r"\n[ \t]*\n|\n(?=[ \t]*(?:[-*+|]|\d{1,3}[.)]) )|^#{1,6} .*", re.M)
+_LEAST_OF_STATEMENT = 0.15
+_ASKED_CHARS = 600
+# From the first line that is code, a command or output, the prompt shares words with memories by chance.
+_PASTED = re.compile(r"^(?:[ \t]*(?:```|[$❯>] )|[ \t]{2}|.* --\w)", re.M)
+_SHORT_CHARS = 2000  # A file of this size that has a description is about one thing.
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_ITEM = re.compile(r"(?:[-*+|]|\d{1,3}[.)]) ")
+_HEADING = re.compile(r"#{1,6} ")
 
 
 @dataclass(frozen=True)
 class _Statement:
     text: str
     terms: frozenset[str]
-    is_title: bool = False
+    title_terms: frozenset[str] = frozenset()  # If it is a whole file, with a description.
 
 
 def applies(trigger: Trigger) -> bool:
     return bool(trigger.prompt)
 
 
+def _paragraphs(body: str) -> list[str]:
+    """Each paragraph or item of a list. Code stays with what introduces it, as does a list after a colon."""
+    paragraphs: list[list[str]] = [[]]
+    in_code = is_over = False
+    for line in map(str.strip, _COMMENT.sub("", body[:_READ_CHARS]).splitlines()):
+        if line.startswith("```") or in_code:
+            in_code ^= line.startswith("```")
+            is_over = True
+            paragraphs[-1].append(line)
+        elif _HEADING.match(line):
+            paragraphs.append([])
+        elif not line:
+            is_over = True
+        else:
+            is_introduced = paragraphs[-1] and paragraphs[-1][-1].rstrip("*").endswith(":")
+            if (is_over or _ITEM.match(line)) and not is_introduced:
+                paragraphs.append([])
+            paragraphs[-1].append(line)
+            is_over = False
+    return [" ".join(" ".join(lines).split()).removeprefix("- ") for lines in paragraphs if lines]
+
+
 @lru_cache(maxsize=64)
-def _statements(title: str, body: str) -> list[_Statement]:
-    """Each paragraph or item of a list. A short file is also matched by its title, and then quoted whole."""
-    pieces = _BREAK.split(_NOT_PROSE.sub("", body[:_READ_CHARS]))
-    texts = [" ".join(piece.split()).removeprefix("- ") for piece in pieces if piece.strip()]
-    found = [_Statement(text, frozenset(topic_terms(text[:_STATEMENT_CHARS]))) for text in texts]
-    if texts and not body.lstrip().startswith(f"# {title}"):  # A description says more than a heading.
-        found.insert(0, _Statement(" ".join(texts), frozenset(topic_terms(title)), is_title=True))
+def _statements(description: str, body: str) -> list[_Statement]:
+    texts = _paragraphs(body)
+    whole, of_title = " ".join(texts), frozenset(topic_terms(description))
+    if of_title and len(whole) <= _SHORT_CHARS:
+        return [_Statement(whole, of_title | topic_terms(whole), of_title)]
+    found = [_Statement(whole, of_title, of_title)] if of_title else []
+    for text in texts:
+        found.append(_Statement(text, frozenset(topic_terms(text.partition("```")[0][:_STATEMENT_CHARS]))))
     return found
+
+
+def _is_close(statement: _Statement, topic: set[str], weight: Callable[[Collection[str]], float]) -> bool:
+    shared, in_title = statement.terms & topic, statement.title_terms & topic
+    of_sentence = weight(shared) / weight(topic)
+    if statement.title_terms:
+        is_most = of_sentence >= _LEAST_SHARE or weight(in_title) >= _LEAST_SHARE * weight(
+            statement.title_terms
+        )
+        return is_most and (
+            len(in_title) >= _FEWEST_IN_TITLE or bool(in_title and len(shared) >= _FEWEST_IN_TEXT)
+        )
+    of_statement = weight(shared) / weight(statement.terms)
+    is_enough = len(shared) >= _FEWEST_IN_TEXT or shared == topic
+    return (
+        is_enough and max(of_statement, of_sentence) >= _LEAST_SHARE and of_statement >= _LEAST_OF_STATEMENT
+    )
 
 
 def _candidates(library: Library, vault: ClientVault) -> set[int]:
@@ -78,22 +124,22 @@ def _candidates(library: Library, vault: ClientVault) -> set[int]:
 def _matches(
     library: Library, note: Note, topics: list[set[str]]
 ) -> Iterator[tuple[float, _Statement, frozenset[str]]]:
-    snapshot = library.index.keywords.snapshot()
-    for statement in _statements(note.title, note.body):
+    weight = partial(weight_of, library.index.keywords.snapshot())
+    is_described = not note.path.endswith(f"/{note.title}") and f"# {note.title}" not in note.body[:300]
+    for statement in _statements(note.title if is_described else "", note.body):
         for topic in topics:
             shared = statement.terms & topic
-            if len(shared) < _FEWEST_IN_TITLE:
-                continue
-            of_statement = weight_of(snapshot, shared) / weight_of(snapshot, statement.terms)
-            of_sentence = weight_of(snapshot, shared) / weight_of(snapshot, topic)
-            is_enough = statement.is_title or len(shared) >= _FEWEST_IN_TEXT or shared == topic
-            is_close = max(of_statement, of_sentence) >= _LEAST_SHARE and of_statement >= _LEAST_OF_STATEMENT
-            if is_enough and is_close:
-                yield of_statement + of_sentence, statement, shared
+            if len(shared) >= _FEWEST_IN_TITLE and _is_close(statement, topic, weight):
+                yield (
+                    weight(shared) / weight(topic) + weight(shared) / weight(statement.terms),
+                    statement,
+                    shared,
+                )
 
 
 def find(workspace: Workspace, delivered: Delivered, trigger: Trigger) -> Cue | None:
-    topics = sentence_topics(trigger.typed)
+    asked = _PASTED.split(trigger.typed[:_ASKED_CHARS], maxsplit=1)[0]
+    topics = sentence_topics(asked)
     if not topics:
         return None
     library = workspace.notes_for_reading(with_client_files=True)
@@ -101,9 +147,12 @@ def find(workspace: Workspace, delivered: Delivered, trigger: Trigger) -> Cue | 
     documents = _candidates(library, vault) if vault else set()
     if not (vault and documents):
         return None
+    here = place_at(workspace.ctx)
+    of_project = topic_terms(here.name.replace("-", " "))  # Any prompt and any memory may have its name.
+    topics = [topic - of_project for topic in topics]
     found = []
     scope = Scope([library.numbers[vault]], documents)
-    for document in best_documents(library, trigger.typed, scope)[:_SHORTLIST]:
+    for document in best_documents(library, asked, scope)[:_SHORTLIST]:
         with suppress(VaultError, OSError):
             note = library.address(document).load()
             found += [(*match, note) for match in _matches(library, note, topics)]
