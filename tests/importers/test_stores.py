@@ -114,6 +114,7 @@ def test_issues_become_todos_and_follow_their_source_around_my_edits(shop):
     assert (imported(shop).updated, memory.read("s-4").metadata["status"]) == (1, "open")
 
 
+@pytest.mark.stress
 def test_beads_database_is_read_and_dolt_is_explained(home, shop):
     (shop / ".beads").mkdir()
     db = apsw.Connection(str(shop / ".beads" / "beads.db"))
@@ -193,6 +194,7 @@ def test_basic_memory_keeps_links_and_cannot_make_rules(home, shop):
     assert (imported(namesake).added, imported(namesake).unchanged) == ({"note": 1}, 1)
 
 
+@pytest.mark.stress
 def test_init_with_yes_names_stores_and_imports_none(home, shop):
     claude_mem(home)
     save(shop, issue("s-1", "Schema"))

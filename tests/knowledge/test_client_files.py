@@ -131,6 +131,7 @@ def test_consent_and_exclusions_hold_for_each_part_of_codexs_memory(home, shop):
     assert labels("quokka") == {}
 
 
+@pytest.mark.stress
 def test_a_worktree_shows_its_own_version_only(home, shop):
     write(shop / "CLAUDE.md", "Quokka on main.")
     git(shop, "add", ".")
