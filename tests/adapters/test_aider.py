@@ -161,7 +161,22 @@ def test_launches_in_one_second_differ_and_a_moved_folder_keeps_them(shop):
     text = launch(prompt("Go.")) * 2
     names = list(read(shop, text).sessions)
     assert len(names) == 2
-    assert list(read(shop.parent / "moved" / "shop", text).sessions) == names
+    assert list(read(shop.parent / "renamed", text).sessions) == names
+    assert not set(
+        read(shop.parent / "other", launch(note("Git repo: 9 files"), prompt("Go."))).sessions
+    ) & set(names)
+
+
+def test_a_renamed_folder_stores_nothing_again_and_brings_nothing_back(shop, memory):
+    edit = reply(f"a.py\n{BLOCK}") + note("Applied edit to a.py")
+    write_text(shop / NAME, launch(prompt("Keep."), edit) + launch(prompt("Drop."), edit, second=1))
+    memory.ingest(path=shop)
+    refs = {session.title: session.ref for session in memory.sessions().sessions}
+    memory.forget(session=refs["Drop."], yes=True)
+    before = memory.read(refs["Keep."])
+    memory.ingest(path=shop.rename(shop.with_name("store")))
+    assert [session.title for session in memory.sessions().sessions] == ["Keep."]
+    assert memory.read(refs["Keep."]) == before
 
 
 @pytest.mark.parametrize(("author", "expected"), [("me", ["Committed.", "Mine."]), ("stranger", ["Mine."])])

@@ -4,6 +4,7 @@ Stored text is never replaced by other text. A turn that has only grown, or gain
 of the stored one. Any other text is added as a later version, which names the first in `revises`.
 """
 
+import ntpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -113,6 +114,16 @@ def _with_labels(old: Record, new: Record) -> Record:
     return replace(old, branch=old.branch or new.branch, cwd=old.cwd or new.cwd)
 
 
+def _without_folders(call: Call) -> tuple[str, ...]:
+    edits = tuple(replace(edit, path=ntpath.basename(edit.path)) for edit in call.edits)
+    return texts_of(replace(call, files=tuple(map(ntpath.basename, call.files)), edits=edits))
+
+
+def _has_only_moved(old: Record, new: Record) -> bool:
+    """A history that is kept inside a project has its paths resolved again when the project moves."""
+    return isinstance(old, Call) and isinstance(new, Call) and _without_folders(old) == _without_folders(new)
+
+
 def _revise(versions: Sequence[Record], new: Record, header: Header, is_copy: bool) -> Record:
     """Return the record to keep: under the key of the version that it replaces, or under a new one."""
     pairs = [
@@ -134,6 +145,8 @@ def _revise(versions: Sequence[Record], new: Record, header: Header, is_copy: bo
     for old, texts in pairs:
         if all(after.startswith(before) for before, after in texts):
             return _in_place_of(old, new)
+        if _has_only_moved(old, new):
+            return old
     taken = {old.key for old in versions}
     keys = (digest("version", f"{new.key} {number}") for number in count(1))
     return replace(new, key=next(key for key in keys if key not in taken), revises=new.key)

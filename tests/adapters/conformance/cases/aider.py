@@ -26,6 +26,8 @@ def write(home, chat):
     typed = (f"\n# {_local(step)}\n+{step.text}\n" for step in chat.steps if step.kind == "prompt")
     write_text(Path(chat.cwd, ".aider.input.history"), "".join(typed))
     heading = f"\n# aider chat started at {_local(chat.steps[0])}\n\n> Aider v0.86.2  \n"
+    # Only the banner tells launches apart that begin in the same second with the same prompt.
+    heading += f"> Git repo: .git with {len(Path(chat.cwd).name)} files  \n"
     return write_text(Path(chat.cwd, ".aider.chat.history.md"), heading + "".join(map(_text_of, chat.steps)))
 
 

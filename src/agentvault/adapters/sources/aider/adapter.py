@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -15,7 +16,7 @@ from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.batches import UNRECOGNISED, make_key, session_batches
 from agentvault.adapters.discovery import find_sources
 from agentvault.adapters.records import SessionInfo
-from agentvault.adapters.sources.aider.blocks import blocks_of
+from agentvault.adapters.sources.aider.blocks import Block, blocks_of
 from agentvault.adapters.sources.aider.prompt_times import PromptTimes
 from agentvault.adapters.sources.aider.turns import Turns
 from agentvault.core.git.process import ask_git
@@ -74,12 +75,20 @@ class AiderAdapter(Adapter):
                     opening = next(
                         (each.text.partition("\n")[0] for each in blocks if each.kind == "prompt"), ""
                     )
-                    # The folder's name, not its path: the history stays the same when the folder moves.
-                    name = make_key(path.parent.name, start.started, start.repeat, opening.strip())
+                    name = make_key(start.started, start.repeat, _banner(blocks), opening.strip())
                     ended = _local_time(launch.next.started) if launch.next else None
                     items = Turns(name, cwd, created, ended, times).items(blocks) if opening else ()
                     info = SessionInfo(id=name, created=created, cwd=cwd)
                     yield from session_batches(info, items, before, after, launch.size)
+
+
+def _banner(blocks: list[Block]) -> list[str]:
+    """The words before the first prompt. They tell two repositories' launches apart, wherever those move."""
+    return [
+        word
+        for block in takewhile(lambda block: block.kind != "prompt", blocks)
+        for word in block.text.split()
+    ]
 
 
 def _local_time(text: str) -> float | None:
