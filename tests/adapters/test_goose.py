@@ -75,3 +75,9 @@ def test_scheduled_prompts_are_the_clients_and_hidden_sessions_are_not_read(data
     change(database, "UPDATE sessions SET session_type = iif(id = '20261231_1', 'scheduled', 'hidden')")
     got = Collected(ADAPTER).read(database)
     assert (list(got.sessions), got.said(MAIN)[0]) == ([MAIN], ("client", "Fix the cart total."))
+
+
+def test_a_recipes_prompt_is_the_clients(database):
+    change(database, "UPDATE sessions SET recipe_json = json_object('prompt', ?)", PROMPT[1])
+    said = Collected(ADAPTER).read(database).said(MAIN)
+    assert (said[0], DECIMAL[0] in said) == (("client", PROMPT[1]), True)

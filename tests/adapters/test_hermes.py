@@ -112,3 +112,14 @@ def test_a_summary_is_parted_from_the_message_that_carries_it():
     before = "[PRIOR CONTEXT]\nHello\n\n[END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]\n\n"
     assert speakers.split_summary(f"{summary}\n\nHello") == ("Done.", "Hello")
     assert speakers.split_summary(before + summary) == ("Done.", "Hello")
+
+
+@pytest.mark.parametrize(("first", "role"), [("ann", "user"), ("bob", "other_agent")])
+def test_only_the_first_who_wrote_on_a_platform_is_the_person(database, first, role):
+    change(database, "UPDATE sessions SET source = 'telegram', chat_type = 'dm', user_id = 'ann'")
+    earlier = (
+        "INSERT INTO sessions (id, source, chat_type, user_id, started_at) VALUES (?, 'telegram', ?, ?, ?)"
+    )
+    change(database, earlier, "group", "group", "cy", 2)
+    change(database, earlier, "direct", "dm", first, 3)
+    assert Collected(ADAPTER).read(database).said(MAIN)[0][0] == role

@@ -142,3 +142,12 @@ def test_a_rewind_continues_the_session_in_a_new_window(home):
     got = Collected(ADAPTER).read(window("u", 3, "t", entry("d", None, "A new day")))
     assert (list(got.sessions), got.abandoned("s")) == (["s", "u"], ["Two"])
     assert [text for _, text in got.said("s")] == ["One", "Two", "Three"]
+
+
+def test_a_direct_message_from_someone_who_is_no_owner_is_not_the_persons(tmp_path):
+    write(tmp_path / "openclaw.json", {"commands": {"ownerAllowFrom": ["telegram:1"]}})
+    info = 'Conversation info (untrusted metadata):\n```json\n{"sender_id": "%s"}\n```\n\nGo.'
+    texts = [info % 1, info % 2, "[Telegram Bob id:2 2026-01-30 09:00 UTC] Go.", "From the terminal."]
+    rows = [entry(name, None, text) for name, text in zip("abcd", texts, strict=True)]
+    file = write(tmp_path / "agents/main/sessions/s.jsonl", HEADER, *rows)
+    assert [role for role, _ in read(ADAPTER, file).said] == ["user", "other_agent", "other_agent", "user"]

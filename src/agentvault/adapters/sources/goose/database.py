@@ -21,6 +21,7 @@ from agentvault.core.errors import InvalidInput
 _COUNTS = ("input_tokens", "output_tokens", "total_tokens", "cache_read_tokens", "cache_write_tokens", "cost")
 _SESSION_COLUMNS = (
     "name description session_type working_dir created_at schedule_id parent_session_id model_config_json "
+    "recipe_json "
 ) + " ".join(f"accumulated_{count}" for count in _COUNTS)
 _SESSIONS = """
     SELECT id, rowid, coalesce(unixepoch(updated_at), 0) FROM sessions WHERE typeof(id) = 'text' AND id <> ''
@@ -88,6 +89,9 @@ class _Store:
         opening = as_text(first.get("message_id"))
         scope = opening if _ORIGINAL_MESSAGE_ID.fullmatch(opening) else session.id
         reader = GooseSession(self._path, State(scope=scope, cwd=session.cwd, scheduled=session.scripted))
+        reader.recipe_prompt = as_text(
+            as_dict(embedded_json(as_text(fields.get("recipe_json")))).get("prompt")
+        )
         items = chain(transcript_items(reader, self._rows(name)), self._usage(name, session.id, fields))
         wait = (as_time(first.get("created_timestamp")) or 0) - (session.created or 0)
         is_cleared = '"text":"/clear"' in as_text(first.get("content_json"))

@@ -61,6 +61,7 @@ class GooseSession(Transcript[State]):
     state_type = State
     decoder = msgspec.json.Decoder(Row)
     header: Row | None = None
+    recipe_prompt = ""  # The client sends it as if the person had typed it.
 
     def session(self) -> SessionInfo:
         state = self.state
@@ -112,7 +113,8 @@ class GooseSession(Transcript[State]):
             if text not in _NOTICES:
                 self._add("assistant", text)
         elif text not in _HOUSEKEEPING:
-            self._add("client" if state.scheduled else "user", _SUBAGENT_LABEL.sub("", text))
+            is_typed = not state.scheduled and text != self.recipe_prompt.strip()
+            self._add("user" if is_typed else "client", _SUBAGENT_LABEL.sub("", text))
         for block in as_dicts(row.content):
             self._tool(block)
 

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter, Batch, Source
-from agentvault.adapters.batches import UNRECOGNISED, file_batches
+from agentvault.adapters.batches import Item, Mark
 from agentvault.adapters.discovery import find_sources
+from agentvault.adapters.formats.json_document import document_batches, document_fields, document_rows
 from agentvault.adapters.formats.sqlite import database_sources
-from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, decode_json
+from agentvault.adapters.formats.values import as_dict, as_text, as_time
 from agentvault.adapters.records import SessionInfo, session_kind
 from agentvault.adapters.sources.hermes.database import has_session, read_database
 from agentvault.adapters.sources.hermes.messages import Conversation
 from agentvault.adapters.sources.hermes.speakers import is_automated, speaker_in
-from agentvault.core.errors import InvalidInput
 from agentvault.core.machine import Machine
 
 _DATABASE = "state.db"
-_document = msgspec.json.Decoder(dict[str, Any])
 
 
 class HermesAdapter(Adapter):
@@ -50,12 +46,7 @@ def _read_snapshot(source: Source, cursor: bytes | None) -> Iterator[Batch]:
     if has_session(path.parent.parent / _DATABASE, path.stem.removeprefix("session_")):
         yield Batch(cursor=b"", size=source.size)
         return
-    try:
-        fields = decode_json(_document, path.read_bytes())
-    except ValueError:
-        raise InvalidInput(f"{path} is not a whole JSON object; it is read again when it changes") from None
-    if not isinstance(fields.get("messages"), list):
-        raise InvalidInput(f"{path}: {UNRECOGNISED}")
+    fields = document_fields(path, "messages")
     platform = as_text(fields.get("platform"))
     session = SessionInfo(
         id=as_text(fields.get("session_id")) or path.stem.removeprefix("session_"),
@@ -64,5 +55,9 @@ def _read_snapshot(source: Source, cursor: bytes | None) -> Iterator[Batch]:
         cwd=as_text(as_dict(fields.get("model_config")).get("cwd")),
         scripted=is_automated(platform),
     )
-    items = Conversation(session, speaker_in(platform, "")).items(as_dicts(fields["messages"]))
-    yield from file_batches(session, list(items), cursor, source.size)
+
+    def items() -> Iterator[Item]:
+        yield Mark.GAP  # What has left the context has not been taken back.
+        yield from Conversation(session, speaker_in(platform, "")).items(document_rows(path, "messages"))
+
+    yield from document_batches(session, items, cursor, source.size)

@@ -14,15 +14,15 @@ from agentvault.adapters.formats.values import as_dict, as_text, as_time, embedd
 from agentvault.adapters.formats.watermark import Entry, Watermark
 from agentvault.adapters.records import SessionInfo, session_kind
 from agentvault.adapters.sources.hermes.messages import Conversation
-from agentvault.adapters.sources.hermes.speakers import SUMMARY_STARTS, is_automated, speaker_in
+from agentvault.adapters.sources.hermes.speakers import SUMMARY_STARTS, is_automated, is_direct, speaker_in
 from agentvault.adapters.usage import Usage, as_count, make_usage
 from agentvault.core.errors import InvalidInput
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "reasoning")
 _USAGE_COLUMNS = "model actual_cost_usd estimated_cost_usd " + " ".join(f"{name}_tokens" for name in _TOKENS)
 _SESSION_COLUMNS = (
-    "source chat_type model_config parent_session_id started_at ended_at end_reason cwd git_branch title"
-    f" message_count rewind_count {_USAGE_COLUMNS}"
+    "source user_id chat_type model_config parent_session_id started_at ended_at end_reason cwd git_branch"
+    f" title message_count rewind_count {_USAGE_COLUMNS}"
 )
 _MESSAGE_COLUMNS = "role content tool_call_id tool_calls timestamp observed active compacted"
 _SESSIONS = """
@@ -68,6 +68,8 @@ class _Store:
         self._sessions = Table(database, "sessions", _SESSION_COLUMNS)
         self._messages = Table(database, "messages", _MESSAGE_COLUMNS)
         self._models = Table(database, "session_model_usage", _USAGE_COLUMNS)
+        self._senders = Table(database, "sessions", "user_id chat_type")
+        self._owners: dict[str, str] = {}
 
     def fingerprint(self, name: str) -> int:
         """An undo, a title and tokens change no message's time."""
@@ -99,12 +101,22 @@ class _Store:
         copied_at = [time for (time,) in self._database.rows(_COMPACTIONS, name, *patterns)]
         if has_copy and session.created:
             copied_at.append(session.created)
-        speaker = speaker_in(platform, self._inherited(fields, "chat_type"))
+        sender = self._inherited(fields, "user_id")
+        is_stranger = bool(sender) and self._owner(platform) not in ("", sender)
+        speaker = speaker_in(platform, self._inherited(fields, "chat_type"), is_stranger=is_stranger)
         conversation = Conversation(session, speaker, copied_at)
         if has_copy:
             conversation.inherit(self._messages.rows("session_id", parent))
         items = conversation.items(self._messages.rows("session_id", name))
         return session, chain(items, self._usage(name, as_time(updated), fields))
+
+    def _owner(self, platform: str) -> str:
+        """Hermes names no owner, but whoever connects it to a platform is the first to write to it there."""
+        if platform not in self._owners:
+            rows = self._senders.rows("source", platform, order="started_at")
+            direct = (as_text(row.get("user_id")) for row in rows if is_direct(as_text(row.get("chat_type"))))
+            self._owners[platform] = next(filter(None, direct), "")
+        return self._owners[platform]
 
     def _inherited(self, fields: dict[str, Any], column: str) -> str:
         """Branches and subagents do not always record their folder and chat."""

@@ -66,8 +66,11 @@ class Conversation:
             self._seen.setdefault(_identity(row, text), set()).add(as_time(row.get("timestamp")))
             self._seen.setdefault(make_key(summary), set())
 
-    def items(self, rows: Iterable[Row]) -> Iterator[Item]:
+    def items(self, rows: Iterable[Row | str]) -> Iterator[Item]:
         for row in rows:
+            if isinstance(row, str):
+                yield row
+                continue
             if row.get("role") not in ("user", "assistant", "tool"):
                 if row.get("role") not in ("system", "session_meta"):
                     yield Mark.UNKNOWN

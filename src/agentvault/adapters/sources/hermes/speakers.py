@@ -35,11 +35,15 @@ def is_automated(platform: str) -> bool:
     return platform in _AUTOMATED
 
 
-def speaker_in(platform: str, chat_type: str) -> Role:
+def is_direct(chat_type: str) -> bool:
+    return chat_type in ("", "dm")
+
+
+def speaker_in(platform: str, chat_type: str, *, is_stranger: bool = False) -> Role:
     """Hermes does not record which member of a group is its owner."""
     if is_automated(platform):
         return "client"
-    return "user" if chat_type in ("", "dm") else "other_agent"
+    return "user" if is_direct(chat_type) and not is_stranger else "other_agent"
 
 
 def prompt(text: str, speaker: Role) -> tuple[Role, str]:

@@ -68,6 +68,13 @@ class OpenClawSession(pi.PiSession):
         except OSError:
             return Listing()
 
+    @cached_property
+    def _owners(self) -> set[str]:
+        """The settings are beside `agents`, three folders above a transcript or a database."""
+        settings = read_object(self.path.parent.parent.parent.parent / "openclaw.json")
+        listed = as_dict(settings.get("commands")).get("ownerAllowFrom")
+        return {speakers.bare_id(str(each)) for each in listed} - {"*"} if isinstance(listed, list) else set()
+
     def session(self) -> SessionInfo:
         state, listing = self.state, self.listing
         named = self.path.name.partition(".")[0]
@@ -95,7 +102,9 @@ class OpenClawSession(pi.PiSession):
 
     def _prompt(self, key: str, body: Any, text: str) -> None:
         is_owner = as_dict(body.marks).get("senderIsOwner")
-        role, words = speakers.prompt(text, as_dict(body.provenance), is_owner, self.listing.key)
+        role, words = speakers.prompt(
+            text, as_dict(body.provenance), is_owner, self.listing.key, self._owners
+        )
         self.state.reply = ""
         if words:
             routine = role == "client" and speakers.is_routine(words)

@@ -1,6 +1,7 @@
 """Who wrote what OpenClaw records as a user's message: its owner, someone else in a chat, or a timer."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from agentvault.adapters.records import Role
@@ -38,12 +39,18 @@ _FOOTER = re.compile(r"\n\[(?:message_id|from): [^\n]{1,200}\]\Z")
 _GROUP = re.compile(
     r'"is_group_chat": ?true|"group_(?:subject|channel)":|^\[from: |^\[Chat messages since', re.M
 )
+_SENDER = re.compile(r'"sender_id": ?"([^"\n]+)"|^\s*\[[A-Z][^\]\n]{0,200}? id:([^\s\]]+)', re.MULTILINE)
 _GROUP_KEY = re.compile(r":(?:group|channel|room):")
 _AUTOMATED_KEY = re.compile(r"(?:agent:[^:]+:)?(?:cron|hook):")
 
 
 def is_automated(session_key: str) -> bool:
     return bool(_AUTOMATED_KEY.match(session_key))
+
+
+def bare_id(sender: str) -> str:
+    """A setting may name the channel too, as in `telegram:123` or `<@U123>`."""
+    return sender.rpartition(":")[2].strip("<@!+> ").lower()
 
 
 def is_routine(text: str) -> bool:
@@ -56,12 +63,13 @@ def reply_text(text: str) -> str:
     return "" if text in _SILENT_REPLIES else text
 
 
-def prompt(text: str, provenance: dict[str, Any], is_owner: object, session_key: str) -> tuple[Role, str]:
-    """The speaker and their words. Earlier versions do not say who the owner is."""
+def prompt(
+    text: str, provenance: dict[str, Any], is_owner: object, session_key: str, owners: Collection[str] = ()
+) -> tuple[Role, str]:
+    """The speaker and their words. Earlier versions mark no owner, so `owners` decides about a sender."""
     words, additions = _split(text)
-    if words.startswith(_QUEUED_START) or text.startswith(
-        _QUEUED_START
-    ):  # Each of them has additions of its own.
+    if words.startswith(_QUEUED_START) or text.startswith(_QUEUED_START):
+        # Each of them has additions of its own.
         items = [_split(item) for item in _QUEUED_ITEM.split(text)[1:]]
         words, additions = "\n\n".join(item for item, _ in items), "\n".join(added for _, added in items)
     if provenance.get("kind") == "inter_session" or words.startswith("[Inter-session message]"):
@@ -71,7 +79,9 @@ def prompt(text: str, provenance: dict[str, Any], is_owner: object, session_key:
     if is_automated(session_key):
         return "client", words
     if not isinstance(is_owner, bool):
-        is_owner = not (_GROUP_KEY.search(session_key) or _GROUP.search(additions))
+        senders = (named or in_envelope for named, in_envelope in _SENDER.findall(additions))
+        is_stranger = bool(owners) and any(bare_id(sender) not in owners for sender in senders)
+        is_owner = not (is_stranger or _GROUP_KEY.search(session_key) or _GROUP.search(additions))
     return "user" if is_owner else "other_agent", words
 
 
