@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agentvault.adapters.adapter import Adapter
+from agentvault.adapters.registry import CLIENTS
 from agentvault.core.machine import Machine
+
+_PLATFORMS = ("linux", "darwin", "win32")
+_DEEPEST_CLIENT = 3  # As in `Library/Application Support/Code`.
 
 
 def source_of(path: Path, adapters: Mapping[str, Adapter], machine: Machine) -> str:
@@ -25,6 +29,20 @@ def source_of(path: Path, adapters: Mapping[str, Adapter], machine: Machine) -> 
         if any(f"/{kept}/" in parts or (path / kept).exists() for kept in adapter.in_project):
             return name
     return "chatgpt"
+
+
+def histories_below(folder: Path, adapters: Mapping[str, Adapter]) -> list[tuple[Adapter, Path]]:
+    """The history in a copy of any platform's home folder or of a part of one, and in the projects below."""
+    homes = [folder, *folder.parents[:_DEEPEST_CLIENT]]
+    machines = [Machine(home, platform=platform) for home in homes for platform in _PLATFORMS]
+    found = []
+    for client in CLIENTS:
+        if adapter := adapters.get(client.name):
+            usual = (root for machine in machines for root in client.roots(machine))
+            roots = [folder] if client.in_project else dict.fromkeys(usual)
+            inside = (root for root in roots if root.is_relative_to(folder))
+            found += [(adapter, root) for root in inside if any(adapter.discover(root))]
+    return found
 
 
 def _below_home(root: Path, machine: Machine) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from agentvault.adapters.adapter import Adapter
-from agentvault.adapters.recognition import source_of
+from agentvault.adapters.recognition import histories_below, source_of
 from agentvault.adapters.registry import load_adapters
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
@@ -14,6 +14,8 @@ from agentvault.operations.registry import Doc, operation
 from agentvault.operations.shared.ingested import Ingested, chosen_adapters, ingested, read_followed
 from agentvault.operations.shared.options import Client
 from agentvault.workspace.workspace import open_workspace
+
+_ADVICE = "If it is another client's, name that with --source."
 
 
 @operation(
@@ -41,9 +43,7 @@ def ingest(
     Only what is new is read. Returns when all of it is found by keyword.
     """
     if path is not None:
-        named = ctx.resolve(path)
-        source = source or source_of(named, load_adapters(ctx.reporter.warn), ctx.machine)
-        return _ingest_path(ctx, chosen_adapters(ctx, source)[0], named)
+        return _ingest_path(ctx, source, ctx.resolve(path))
     adapters = chosen_adapters(ctx, source)
     if source and not roots(ctx, ctx.config().history, adapters):
         raise InvalidInput(
@@ -54,20 +54,34 @@ def ingest(
         return read_followed(workspace, adapters)
 
 
-def _ingest_path(ctx: Context, adapter: Adapter, path: Path) -> Ingested:
+def _histories_at(ctx: Context, source: str | None, path: Path) -> list[tuple[Adapter, Path]]:
+    adapters = load_adapters(ctx.reporter.warn)
+    for adapter in adapters.values():
+        adapter.roots(ctx.machine)  # It may look in its usual places for a fuller copy of a session.
+    name = source or source_of(path, adapters, ctx.machine)
+    if source or any(adapters[name].discover(path)):
+        chosen_adapters(ctx, name)  # It refuses a name that is unknown or excluded.
+        if not any(adapters[name].discover(path)):
+            raise InvalidInput(f"{path} holds no {name} history. {_ADVICE}")
+        return [(adapters[name], path)]
+    excluded = ctx.config().history.exclude_sources
+    if found := histories_below(path, {each: adapters[each] for each in adapters if each not in excluded}):
+        return found
+    raise InvalidInput(f"No history was recognised in {path}. Name its client with --source.")
+
+
+def _ingest_path(ctx: Context, source: str | None, path: Path) -> Ingested:
     if not path.exists():
         raise NotFound(f"{path} does not exist. Check the path.")
-    adapter.roots(ctx.machine)  # An adapter may look in its usual places for a fuller copy of a session.
-    advice = "If it is another client's, name that with --source."
-    if not any(True for _ in adapter.discover(path)):
-        raise InvalidInput(f"{path} holds no {adapter.name} history. {advice}")
+    histories = _histories_at(ctx, source, path)
     with open_workspace(ctx) as workspace:
         history = workspace.history
-        counts = workspace.ingest([(adapter, path)])
-        if counts.problems and not counts.sessions:
+        counts = workspace.ingest(histories)
+        if counts.problems and not counts.sessions and len(histories) == 1:
+            adapter = histories[0][0]
             with history.index.transaction():  # `status` should not keep reporting a mistyped path.
                 for problem in counts.problems:
                     clear_problems(history, place_of(adapter, Path(problem.path)))
             cause = f"{counts.problems[0].path}: {counts.problems[0].message.rstrip('.')}."
-            raise InvalidInput(f"Nothing was read as {adapter.name} history. {cause} {advice}")
+            raise InvalidInput(f"Nothing was read as {adapter.name} history. {cause} {_ADVICE}")
         return ingested(history, counts)

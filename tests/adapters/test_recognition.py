@@ -1,0 +1,26 @@
+import shutil
+
+import pytest
+
+from agentvault.core.errors import InvalidInput
+from tests.adapters.conformance.script import write_text
+from tests.adapters.recordings import DATA, laid_out
+
+
+def test_a_copy_of_a_home_folder_needs_no_source(memory, tmp_path):
+    backup = tmp_path / "backup"
+    shutil.copytree(DATA / "copilot", backup / ".copilot")
+    laid_out("hermes", backup / "AppData/Local/hermes")
+    write_text(
+        backup / "work/shop/.aider.chat.history.md", (DATA / "aider/chat-history.txt").read_text("utf-8")
+    )
+    memory.ingest(path=backup / ".copilot")
+    assert {session.source for session in memory.sessions().sessions} == {"copilot"}
+    memory.ingest(path=backup)
+    assert {session.source for session in memory.sessions().sessions} == {"copilot", "hermes", "aider"}
+
+
+def test_a_folder_without_history_is_not_called_an_export(memory, tmp_path):
+    write_text(tmp_path / "papers/a.txt", "Words.")
+    with pytest.raises(InvalidInput, match="No history was recognised"):
+        memory.ingest(path=tmp_path / "papers")
