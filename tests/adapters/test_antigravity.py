@@ -138,3 +138,12 @@ def test_the_full_transcript_is_preferred(store):
     save(store, prompt("Cut <truncated 9 bytes>"))
     save(store, prompt("Whole."), file="transcript_full.jsonl")
     assert read(store).said("a") == [("user", "Whole.")]
+
+
+def test_calls_show_a_folder_that_is_not_on_this_machine(store):
+    save(store, prompt("Go."), calls(1, ("list_dir", {"DirectoryPath": "/srv/shop"})), name="listed")
+    edit = ("write_to_file", {"TargetFile": "/srv/shop/web/a.py", "CodeContent": "a"})
+    save(store, prompt("Go."), calls(1, edit), name="edited")
+    save(store, prompt("Go."), calls(1, edit, ("run_command", {"Cwd": "/srv/shop"})), name="ran")
+    found = {name: session.cwd for name, session in read(store).sessions.items()}
+    assert found == {"listed": "/srv/shop", "edited": "/srv/shop/web", "ran": "/srv/shop"}

@@ -140,3 +140,32 @@ def test_the_totals_of_a_resumed_session_count_once(tmp_path):
         for each in usage_in(write_lines(tmp_path / "s.jsonl", rows))
     ]
     assert counts == [(100, 0, 10), (120, 80, 20)]
+
+
+def test_logs_that_were_joined_stay_apart(real, tmp_path):
+    got, joined = Collected(ADAPTER), tmp_path / "events.jsonl"
+    joined.write_bytes(b"".join((STATE / name / "events.jsonl").read_bytes() for name in (CART, ROUNDING)))
+    got.read(joined)
+    assert got.records == {name: real.records[name] for name in (CART, SUBAGENT, ROUNDING)}
+    assert usage_in(joined) == usage_in(STATE / CART) + usage_in(STATE / ROUNDING)
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        event(
+            "session.info",
+            infoType="folder_trust",
+            message="Folder /srv/shop has been added to trusted folders.",
+        ),
+        event(
+            "tool.execution_start", toolName="create", arguments={"path": "/srv/shop/a.py", "file_text": "a"}
+        ),
+    ],
+)
+def test_an_early_log_without_a_folder_still_has_a_project(tmp_path, sign):
+    write_lines(
+        tmp_path / "s.jsonl",
+        [event("session.start", sessionId="s"), event("user.message", content="Go."), sign],
+    )
+    assert Collected(ADAPTER).read(tmp_path).sessions["s"].cwd == "/srv/shop"

@@ -107,3 +107,18 @@ def test_a_conversation_in_both_stores_is_read_once(home):
     alone = read(home).said(chat.id)
     write_database(home, chat)
     assert read(home).said(chat.id) == alone
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("shell", {"command": "pwd"}),
+        ("shell", {"command": "ls", "working_dir": "/srv/shop"}),
+        ("write", {"command": "create", "path": "/srv/shop/src/a.py", "content": "a"}),
+    ],
+)
+def test_calls_show_the_folder_of_a_log_without_its_header(home, tool, given):
+    output = {"kind": "json", "data": {"exit_status": "exit status: 0", "stdout": "/srv/shop\n"}}
+    call = row("AssistantMessage", "a", ("toolUse", {"toolUseId": "t", "name": tool, "input": given}))
+    result = row("ToolResults", "b", ("toolResult", {"toolUseId": "t", "content": [output]}))
+    assert read_log(home, prompt("Go."), call, result).sessions["s"].cwd == "/srv/shop"

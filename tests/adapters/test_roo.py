@@ -232,3 +232,19 @@ def test_damage_to_the_displayed_messages_loses_no_turn(home, got):
     (home / "roo/tasks/t/ui_messages.json").write_bytes(b"\0")
     assert got.read(home).said("t") == [("user", "Fix it.")]
     assert "ui_messages.json" in got.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("Changes were rejected by the user.", True),
+        ("Changes to a.py were not approved by user", True),
+        ("File does not exist at path: /shop/a.py", True),
+        ("No match found in file: /shop/a.py\n\n<error_details>\nNo match.\n</error_details>", True),
+        ("The command was cancelled by the user.", True),
+        ('{"path":"a.py","operation":"modified"}', False),
+    ],
+)
+def test_what_was_not_carried_out_has_failed(home, got, output, failed):
+    write(home, START, reply(2, use("edit_file", file_path="a.py", new_string="a")), user(3, result(output)))
+    assert got.read(home).results("t") == [(output, failed)]

@@ -9,6 +9,7 @@ from agentvault.adapters.records import Edit
 from agentvault.adapters.sources.vscode.adapter import VsCodeAdapter
 from agentvault.adapters.sources.vscode.document import load
 from agentvault.adapters.sources.vscode.folders import path_of
+from agentvault.core.errors import InvalidInput
 from agentvault.core.machine import Machine
 from agentvault.recall.handoff.todo_list import TodoList
 from tests.adapters.collected import Collected
@@ -197,3 +198,15 @@ def test_the_todo_list_reaches_a_handoff(chats):
     todos = TodoList()
     todos.read_call(*read(chats).calls("a"))
     assert todos.open_items() == ["Ship (not-started)"]
+
+
+def test_a_log_of_another_kind_is_one_problem(chats):
+    write_lines(chats / "s.jsonl", [{"type": "user.message"}] * 5)
+    (problem,) = read(chats).problems
+    assert "no conversation recognised" in problem
+
+
+def test_a_session_past_the_limit_is_refused(chats, monkeypatch):
+    monkeypatch.setattr("agentvault.adapters.sources.vscode.document.SESSION_LIMIT", 10)
+    with pytest.raises(InvalidInput, match="is larger than"):
+        load(save(chats, "s", request("Go.")))

@@ -63,11 +63,6 @@ def make_call_as(like: str, key: str, time: float | None, tool: str, arguments: 
     return msgspec.structs.replace(make_call(key, time, like, arguments, cwd), tool=tool)
 
 
-def with_our_server(tool: str) -> str:
-    """For a client that records an MCP tool without its server, one that is named as ours are is ours."""
-    return f"agentvault__{tool}" if tool.startswith("vault_") else tool
-
-
 @lru_cache(maxsize=1024)
 def absolute(path: str, cwd: str) -> str:
     """A path or `file://` URL resolved by the rules of the system that wrote it, whichever runs this."""

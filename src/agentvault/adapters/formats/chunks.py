@@ -16,6 +16,7 @@ from agentvault.core.errors import InvalidInput
 
 BATCH_BYTES = 2 << 20
 LINE_LIMIT = 64 << 20
+DOCUMENT_LIMIT = 512 << 20  # The clients that write documents cannot make a longer string.
 _HEAD_BYTES = 4096
 _TAIL_BYTES = 1024
 _BOM = b"\xef\xbb\xbf"
@@ -152,10 +153,17 @@ def joined_rows(line: bytes | memoryview) -> list[bytes]:
     return [bytes(row) for row in rows] if len(rows) > 1 else []
 
 
+def check_size(path: Path, limit: int = DOCUMENT_LIMIT) -> None:
+    """Refuse a file that would have to be held whole, and is too large for that."""
+    if path.stat().st_size > limit:
+        raise InvalidInput(f"{path} is larger than {limit >> 20} MB, the most that is read of this format")
+
+
 def document_chunks(
     source: Source, split: Callable[[bytes], list[msgspec.Raw]], start: Position
 ) -> Iterator[Chunk]:
     """A document is rewritten whole, so a position in it counts rows and holds only for the same bytes."""
+    check_size(source.path)
     data = source.path.read_bytes()
     if not data.strip():
         return

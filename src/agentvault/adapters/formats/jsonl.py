@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from agentvault.adapters.adapter import Batch, Source
 from agentvault.adapters.batches import UNRECOGNISED
@@ -56,6 +57,7 @@ class Transcript(ABC, Generic[State]):
         self.usage: list[Usage] = []
         self.line = 0
         self._held: dict[int, Any] = {}
+        self._ended: list[Batch] = []
 
     @abstractmethod
     def take(self, row: Any) -> bool:
@@ -93,6 +95,12 @@ class Transcript(ABC, Generic[State]):
     def drain_others(self) -> list[Part]:
         """Hand over the records of any other sessions that share the file."""
         return []
+
+    def end_session(self) -> None:
+        """Say that the next rows are another session's. The caller then gives `state` its new value."""
+        self._ended += [Batch(cursor=b"", session=other, records=its) for other, its in self.drain_others()]
+        records, usage, self.usage = self.drain(), self.usage, []
+        self._ended.append(Batch(cursor=b"", session=self.session(), records=records, usage=usage))
 
     @classmethod
     def read(cls, source: Source, cursor: bytes | None, rewinds: Rewinds | None = None) -> Iterator[Batch]:
@@ -134,6 +142,12 @@ class Transcript(ABC, Generic[State]):
                 reader = cls(path, cls.state_type())
             before = msgspec.json.encode(saved)
             problems = reader._take_all(chunk, saved, unit, rewinds)
+            ended, reader._ended = reader._ended, []
+            for batch in ended:
+                saved.has_messages |= bool(batch.records)
+                if batch.records or batch.usage:
+                    yield replace(batch, cursor=before)
+                saved.found = False
             records, others = reader.drain(), reader.drain_others()
             usage, reader.usage = reader.usage, []
             saved.found |= bool(records)
@@ -208,6 +222,7 @@ class Transcript(ABC, Generic[State]):
                 return []
             self.usage.clear()
             self.drain_others()
+            self._ended.clear()
             keys += keys_of(self.drain())
         return keys
 

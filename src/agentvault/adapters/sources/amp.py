@@ -15,6 +15,7 @@ from agentvault.adapters import locations, spoken
 from agentvault.adapters.adapter import Adapter, Batch, Source
 from agentvault.adapters.batches import UNRECOGNISED, Item, Keys, Mark, file_batches, make_key
 from agentvault.adapters.discovery import find_sources
+from agentvault.adapters.formats.chunks import check_size
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, content_text, decode_json
 from agentvault.adapters.records import Call, Message, Record, Result, SessionInfo, session_kind
 from agentvault.adapters.tools import absolute, make_call
@@ -55,6 +56,7 @@ class AmpAdapter(Adapter):
         return find_sources(root, lambda name: name.startswith("T-") and name.endswith(".json"))
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
+        check_size(source.path)
         data = source.path.read_bytes()
         if not data.strip():
             return

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from agentvault.adapters.folder_guess import guess_after, repository_of
 from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.values import as_dicts, as_text, as_time
 from agentvault.adapters.injected import Blocks
@@ -48,6 +49,7 @@ class _State(Struct, omit_defaults=True):
     time: float | None = None
     prompted: float | None = None  # A rewind uses numbers again, so the prompt's time is part of each key.
     cwd: str = ""
+    guess: str = ""  # It serves as long as nothing names the folder.
     parent: str = ""
     calls: dict[str, str] = {}  # The keys of recent calls, by the number of the step that answers each.
     questions: dict[str, str] = {}  # The lines of the calls that ask the person, likewise.
@@ -75,7 +77,7 @@ class Steps(Transcript[_State]):
             parent=state.parent,
             created=state.created,
             title=self._title,
-            cwd=state.cwd,
+            cwd=state.cwd or state.guess,
         )
 
     def _key(self, number: int) -> str:
@@ -142,7 +144,7 @@ class Steps(Transcript[_State]):
         if not state.cwd and (folder := conversation_folder(self.path)):
             self._work_in(workspace.recorded_by_cli(folder, text, state.time))
         if not state.cwd:
-            self._work_in(workspace.repository_of(_ACTIVE_DOCUMENT.findall(metadata)))
+            self._work_in(repository_of(_ACTIVE_DOCUMENT.findall(metadata)))
 
     def _reply(self, number: int, step: _Step, content: str) -> None:
         state = self.state
@@ -165,8 +167,13 @@ class Steps(Transcript[_State]):
             for record in tools.call_of(key, state.time, tool, arguments, state.cwd):
                 self.records.append(record)
                 if isinstance(record, Call) and not state.cwd:
-                    folders = [as_text(arguments.get(name)) for name in ("DirectoryPath", "SearchPath")]
-                    self._work_in(workspace.repository_of([*record.files, *folders]))
+                    self._infer_folder(record, arguments)
+
+    def _infer_folder(self, call: Call, arguments: dict[str, Any]) -> None:
+        listed = [as_text(arguments.get(name)) for name in ("DirectoryPath", "SearchDirectory")]
+        self._work_in(repository_of([*call.files, *listed, as_text(arguments.get("SearchPath"))]))
+        if not workspace.is_own(guess := guess_after(self.state.guess, call, listed)):
+            self.state.guess = guess
 
     def _answers(self, number: int, reply: _Step, result: Result) -> None:
         for answered, request in enumerate(as_dicts(reply.tool_calls), (_number_of(reply) or 0) + 1):

@@ -54,9 +54,8 @@ def call_of(key: str, time: float | None, tool: str, arguments: dict[str, Any], 
         tool = f"mcp__{as_text(rest.pop('ServerName', ''))}__{as_text(rest.pop('ToolName', ''))}"
         rest = as_dict(rest.get("Arguments")) or rest
 
-    is_artifact = is_own(path) and "brain" in re.split(
-        r"[\\/]", path
-    )  # A plan or a report, not the project's.
+    # A plan or a report, not the project's.
+    is_artifact = is_own(path) and "brain" in re.split(r"[\\/]", path)
     call = Call(
         key=key,
         time=time,

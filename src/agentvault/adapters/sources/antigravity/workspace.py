@@ -1,8 +1,6 @@
 """Infers a conversation's folder, which its transcript does not name."""
 
-import os
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,13 +45,3 @@ def _prompt_log(path: Path, _stamp: int) -> tuple[dict[str, str], dict[str, list
             elif folder and time:
                 by_prompt.setdefault(digest(as_text(row.get("display")).strip()), []).append((time, folder))
     return by_id, by_prompt
-
-
-def repository_of(paths: Iterable[str]) -> str:
-    """The checkout on this machine that holds one of the paths. A file's own folder would be a guess."""
-    for path in paths:
-        if os.path.isabs(path) and not is_own(path):
-            for folder in (Path(path), *Path(path).parents):
-                if os.path.exists(folder / ".git"):
-                    return str(folder)
-    return ""

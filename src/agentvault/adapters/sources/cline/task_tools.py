@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from agentvault.adapters.formats.json_document import Json
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, embedded_json
+from agentvault.adapters.our_tools import with_our_server
 from agentvault.adapters.records import Call, Edit
-from agentvault.adapters.tools import absolute, make_call, make_call_as, with_our_server
+from agentvault.adapters.tools import absolute, make_call, make_call_as
 
 _TOOLS = """
     access_mcp_resource act_mode_respond apply_diff apply_patch ask_followup_question attempt_completion
@@ -88,7 +89,7 @@ def task_call(key: str, time: float | None, tool: str, given: Json, cwd: str) ->
             key, time, name, as_dict(arguments) or as_dict(embedded_json(as_text(arguments))), cwd
         )
     if coded := _CODED_SERVER.fullmatch(tool):
-        return make_call(key, time, with_our_server(coded[1]), fields, cwd)
+        return make_call(key, time, with_our_server(coded[1], fields), fields, cwd)
     if tool == "read_file":
         paths = [as_text(file.get("path")) for file in as_dicts(fields.pop("files", None))]
         fields["paths"] = [*paths, *_PATH.findall(as_text(fields.pop("args", None)))]

@@ -37,7 +37,9 @@ _FAILED = re.compile(
     r'The tool execution failed|\{"status":"error"|Command (?:failed with exit code|terminated by signal)'
     r"|Command executed in [^\n]*(?:was not successful|terminated by signal)|The command was terminated"
     r"|Access to [^\n]* is blocked by|Unable to apply (?:all )?diff|<error_details>"
-    r"|Error (?:reading|executing|applying|writing)|Error:\n"
+    r"|Error (?:reading|executing|applying|writing|processing)|Error:\n"
+    r"|Changes were rejected by the user|Changes to [^\n]* were not approved|The command was cancelled"
+    r"|File does not exist at path|[^\n]*\n\n<error_details>"
 )
 _COMMAND_STATUS = re.compile(r"\ACommand executed[^\n]*\nOutput:\n")
 # After an edit, the client sends the whole file and the same advice every time.

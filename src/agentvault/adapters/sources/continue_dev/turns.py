@@ -13,9 +13,10 @@ from agentvault.adapters.batches import UNRECOGNISED, Item, Keys, Mark
 from agentvault.adapters.formats.json_document import Json
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, content_text, embedded_json
 from agentvault.adapters.keys import is_random
+from agentvault.adapters.our_tools import with_our_server
 from agentvault.adapters.records import Call, Message, Result, Role, SessionInfo
 from agentvault.adapters.sources.continue_dev.prompts import typed_prompt
-from agentvault.adapters.tools import make_call, with_our_server
+from agentvault.adapters.tools import make_call
 from agentvault.adapters.usage import Usage, as_count, make_usage
 
 # The names under which `make_call` knows the same tools and inputs.
@@ -23,6 +24,7 @@ _LIKE = {
     "create_new_file": "write",
     "edit_existing_file": "edit",
     "single_find_and_replace": "edit",
+    "search_and_replace_in_file": "edit",
     "read_file_range": "read",
 }
 _FIELDS = {"filepath": "file_path", "changes": "new_string"}
@@ -126,7 +128,7 @@ class Turns:
         key, plain = self._keys.next(tool, given), tool.removeprefix("builtin_")
         fields = {_FIELDS.get(field, field): value for field, value in given.items()}
         call = make_call(key, None, _LIKE.get(plain, plain), fields, self._session.cwd)
-        yield replace(call, tool=with_our_server(tool), by_user=name.startswith("shell-"))
+        yield replace(call, tool=with_our_server(tool, given), by_user=name.startswith("shell-"))
         outputs = as_dicts(state.get("output"))
         failed = state.get("status") in _FAILED
         if not failed and not (outputs and state.get("status") == "done"):

@@ -1,6 +1,7 @@
 """Reads one log of events, as `schemas/session-events.schema.json` in the client's package describes them.
 
-A fork copies the events with their IDs. A rewind cuts the file.
+A fork copies the events with their IDs. A rewind cuts the file. Logs that were joined are told apart by
+the event with which each starts.
 """
 
 import re
@@ -12,6 +13,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from agentvault.adapters.folder_guess import guess_after
 from agentvault.adapters.formats.jsonl import Part, Transcript
 from agentvault.adapters.formats.values import as_dict, as_text, as_time
 from agentvault.adapters.injected import Blocks
@@ -28,6 +30,7 @@ _BOOKKEEPING = (
     *("tool_search.", "human_response.", "model.", "abort"),
 )
 _INJECTED = Blocks("system_reminder", "system_notification", "current_datetime")
+_TRUSTED = re.compile(r"Folder (.+) has been added to trusted folders\.")
 _FORKED_FROM = re.compile(r"Forked from .*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})", re.DOTALL)
 
 
@@ -45,6 +48,8 @@ class _State(Struct, omit_defaults=True):
     time: float | None = None
     cwd: str = ""
     current_cwd: str = ""
+    guess: str = ""  # Early versions record no folder.
+    is_appended: bool = False  # It follows another session, which the files beside the log describe.
     remote: str = ""
     commit: str = ""
     branch: str = ""
@@ -83,15 +88,19 @@ class Events(Transcript[_State]):
             kind=session_kind(is_subagent=bool(state.spawned_by), is_fork=bool(state.forked_from)),
             parent=state.spawned_by or state.forked_from,
             created=state.created,
-            title=self._title,
-            cwd=state.cwd or as_text(self._workspace.get("cwd")),
+            title="" if state.is_appended else self._title,
+            cwd=state.cwd or as_text(self._workspace.get("cwd")) or state.guess,
             remote=state.remote,
             branches=tuple(state.branches),
             commit=state.commit,
         )
 
-    @cached_property
+    @property
     def _workspace(self) -> dict[str, Any]:
+        return {} if self.state.is_appended else self._workspace_file
+
+    @cached_property
+    def _workspace_file(self) -> dict[str, Any]:
         import yaml
 
         try:
@@ -118,7 +127,10 @@ class Events(Transcript[_State]):
         ]
 
     def take(self, row: _Row) -> bool:
-        state, kind, data = self.state, as_text(row.type), as_dict(row.data)
+        kind, data = as_text(row.type), as_dict(row.data)
+        if kind == "session.start" and self.state.id and not row.agent_id:
+            self._start_again(as_text(data.get("sessionId")))
+        state = self.state
         state.time = as_time(row.timestamp) or state.time
         self._agent = as_text(row.agent_id or data.get("parentToolCallId"))
         if self._agent and not is_random(self._agent):
@@ -144,6 +156,11 @@ class Events(Transcript[_State]):
         else:
             return kind.startswith(_BOOKKEEPING)
         return True
+
+    def _start_again(self, name: str) -> None:
+        if name and name != self.state.id:
+            self.end_session()
+            self.state, self._first_prompt = _State(is_appended=True), None
 
     def _session_event(self, key: str, kind: str, data: dict[str, Any]) -> None:
         state = self.state
@@ -174,6 +191,9 @@ class Events(Transcript[_State]):
         elif kind == "info" and data.get("infoType") == "fork":
             if parent := _FORKED_FROM.match(as_text(data.get("message"))):
                 state.forked_from = parent[1]
+        elif kind == "info" and not state.cwd:
+            if trusted := _TRUSTED.fullmatch(as_text(data.get("message"))):
+                state.guess = trusted[1]
         elif kind == "shutdown" and not state.counts_calls:
             metrics = as_dict(data.get("modelMetrics"))
             self.usage += tokens.since_last_exit(key, state.time, metrics, state.totals)
@@ -225,6 +245,8 @@ class Events(Transcript[_State]):
         call = tools.call_of(key, state.time, data, state.current_cwd)
         if row.type == "tool.user_requested":
             call = replace(call, by_user=True)
+        if not state.cwd:
+            state.guess = guess_after(state.guess, call)
         remember(state.calls, name, key)
         remember(state.call_lines, name, str(self.line))
         if self._agent:

@@ -12,6 +12,7 @@ from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, content_text, embedded_json
 from agentvault.adapters.injected import Blocks, between
 from agentvault.adapters.keys import remember
+from agentvault.adapters.our_tools import with_our_server
 from agentvault.adapters.records import Message, Result, Role
 from agentvault.adapters.tools import make_call_as
 
@@ -61,8 +62,8 @@ class Turns(Transcript[State], ABC):
             edits = as_dicts(edit if isinstance(edit, list) else [edit])
             changes = [{"old_string": each.get("old"), "new_string": each.get("new")} for each in edits]
             like, arguments = "edit", {"path": arguments.get("path"), "edits": changes}
-        elif tool.startswith("vault_"):  # The older client does not record a tool's server.
-            like = tool = f"mcp__agentvault__{tool}"
+        else:  # The older client does not record a tool's server.
+            like = tool = with_our_server(tool, arguments)
         remember(state.calls, name, key)
         remember(state.tools, name, tool)
         self.records.append(make_call_as(like, key, state.time, tool, arguments, state.cwd))

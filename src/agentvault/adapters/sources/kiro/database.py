@@ -98,7 +98,7 @@ class _Conversation:
         key = self._keys.next(fields.get("message_id") or [text, *(use.get("id") for use in uses)])
         yield from turns.said(key, self._time, "assistant", text)
         for number, use in enumerate(uses):
-            tool = turns.tool_name(use.get("name"))
+            tool = as_text(use.get("name"))
             call = turns.call_of(f"{key}/{number}", self._time, tool, use.get("args"), self._cwd)
             self._calls[as_text(use.get("id"))] = call
             yield call

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from agentvault.adapters.folder_guess import guess_after
 from agentvault.adapters.formats.jsonl import Transcript
 from agentvault.adapters.formats.rewinds import Rewinds, Take, Trail, keys_of
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time, read_object
@@ -34,6 +35,8 @@ class _State(Struct, omit_defaults=True):
     last_key: str = ""
     first_prompt_line: int = 0
     calls: dict[str, str] = {}  # The keys of unanswered calls, by their IDs.
+    folder: str = ""  # What the calls show, for a log without its header.
+    pwd_call: str = ""  # The key of the latest call that asked for it.
 
 
 def _text_of(data: dict[str, Any]) -> str:
@@ -66,7 +69,7 @@ class Log(Transcript[_State]):
             parent=parent,
             created=as_time(header.get("created_at")),
             title=self._title,
-            cwd=as_text(header.get("cwd")),
+            cwd=as_text(header.get("cwd")) or self.state.folder,
         )
 
     def totals(self) -> list[Usage]:
@@ -113,14 +116,22 @@ class Log(Transcript[_State]):
         state, call_id = self.state, as_text(fields.get("toolUseId"))
         if kind == "toolUse":
             remember(state.calls, call_id, key)
-            tool, cwd = turns.tool_name(fields.get("name")), as_text(self._header.get("cwd"))
-            self.records.append(turns.call_of(key, state.time, tool, fields.get("input"), cwd))
+            tool, cwd = as_text(fields.get("name")), as_text(self._header.get("cwd"))
+            call = turns.call_of(key, state.time, tool, fields.get("input"), cwd or state.folder)
+            self.records.append(call)
+            if not cwd:
+                state.folder = guess_after(state.folder, call, turns.folders_in(fields.get("input")))
+                if call.command.partition("&&")[0].strip() == "pwd":
+                    state.pwd_call = key
         elif kind == "toolResult":
             blocks = [
                 each.get("data") for each in as_dicts(fields.get("content")) if each.get("kind") != "image"
             ]
             failed = fields.get("status") == "error"
-            self.records.append(turns.result_of(state.calls.pop(call_id, key), state.time, blocks, failed))
+            result = turns.result_of(state.calls.pop(call_id, key), state.time, blocks, failed)
+            self.records.append(result)
+            if result.call == state.pwd_call and result.text.startswith("/"):
+                state.folder = state.folder or result.text.partition("\n")[0]
 
 
 class LogRewinds(Rewinds):

@@ -77,7 +77,7 @@ class Messages(Transcript[_State]):
             key = state.calls.get(call_id, key)
             if call_id:
                 remember(state.calls, call_id, key)
-            tool = turns.tool_name(payload.get("toolName"))
+            tool = as_text(payload.get("toolName"))
             self.records.append(turns.call_of(key, state.time, tool, payload.get("args"), self._cwd))
         elif kind == "tool_result":
             call, failed = state.calls.pop(call_id, key), payload.get("success") is False

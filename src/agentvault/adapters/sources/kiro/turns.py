@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text
+from agentvault.adapters.our_tools import with_our_server
 from agentvault.adapters.records import Call, Message, Result, Role
 from agentvault.adapters.tools import absolute, make_call
 
@@ -52,7 +53,17 @@ def call_of(key: str, time: float | None, tool: str, given: object, cwd: str) ->
     reads = as_dicts(arguments.get("operations")) if kind == "read" else []
     paths = [as_text(each.get("path")) for each in reads if each.get("mode") != "Directory"]
     files = dict.fromkeys([*call.files, *(absolute(path, cwd) for path in paths if path)])
-    return replace(call, tool=tool, files=tuple(files))
+    # Kiro calls an MCP tool by its bare name unless two servers share it.
+    return replace(call, tool=with_our_server(tool, arguments), files=tuple(files))
+
+
+def folders_in(given: object) -> list[str]:
+    """The folders that a call works in or lists."""
+    arguments = as_dict(given)
+    listed = [
+        each.get("path") for each in as_dicts(arguments.get("operations")) if each.get("mode") == "Directory"
+    ]
+    return list(filter(None, map(as_text, [arguments.get("working_dir"), *listed])))
 
 
 def result_of(call: str, time: float | None, blocks: Iterable[Any], failed: bool) -> Result:
@@ -72,8 +83,3 @@ def result_of(call: str, time: float | None, blocks: Iterable[Any], failed: bool
             texts.append(msgspec.json.encode(block).decode())
     text = "\n".join(text.removesuffix("\n") for text in texts if text)
     return Result(key=f"{call}:result", time=time, call=call, text=text, failed=failed)
-
-
-def tool_name(name: object) -> str:
-    """Kiro calls an MCP tool by its bare name unless two servers share it. Ours must be recognisable."""
-    return f"mcp__agentvault__{name}" if as_text(name).startswith("vault_") else as_text(name)

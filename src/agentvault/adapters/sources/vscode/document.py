@@ -5,9 +5,12 @@ from typing import Any
 
 import msgspec
 
-from agentvault.adapters.formats.chunks import Position, read_chunks
+from agentvault.adapters.batches import UNRECOGNISED
+from agentvault.adapters.formats.chunks import Position, check_size, read_chunks
 from agentvault.adapters.formats.values import as_dict, decode_json
 from agentvault.core.errors import InvalidInput
+
+SESSION_LIMIT = 256 << 20  # A session is held whole, which takes several times its size.
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _object = msgspec.json.Decoder(dict[str, Any])
@@ -15,6 +18,7 @@ _object = msgspec.json.Decoder(dict[str, Any])
 
 def load(path: Path) -> tuple[dict[str, Any], list[str]]:
     """The session and the problems with its lines. It is empty while nothing has been written."""
+    check_size(path, SESSION_LIMIT)
     if path.suffix.lower() == ".jsonl":
         return _replay(path)
     data = path.read_bytes()
@@ -41,6 +45,8 @@ def _replay(path: Path) -> tuple[dict[str, Any], list[str]]:
                 problems.append(f"line {number}: skipped, not a change that fits this session")
         if chunk.problem:
             problems.append(chunk.problem)
+        if not session and len(problems) > 1:  # Every change needs the snapshot with which a log begins.
+            return {}, [f"{problems[0]}; {UNRECOGNISED}"]
     return session, problems
 
 

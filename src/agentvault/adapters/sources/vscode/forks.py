@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from agentvault.adapters.formats.chunks import check_size
 from agentvault.adapters.formats.values import as_dict, as_dicts, as_text, as_time
-from agentvault.adapters.sources.vscode.document import load
+from agentvault.adapters.sources.vscode.document import SESSION_LIMIT, load
 from agentvault.core.errors import InvalidInput
 
 
@@ -56,6 +57,7 @@ def find_origin(path: Path, session: dict[str, Any]) -> Origin:
         return Origin()
     for other in sorted(path.parent.glob("*.json*"), reverse=True):
         with suppress(OSError, InvalidInput):
+            check_size(other, SESSION_LIMIT)
             if other == path or ids[-1].encode() not in other.read_bytes():
                 continue
             parent = load(other)[0]
