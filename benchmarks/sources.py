@@ -10,15 +10,17 @@ import tracemalloc
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
+
+import psutil
 
 from agentvault.adapters.built_in import BuiltInAdapter
 from benchmarks import datasets
 from benchmarks.scratch import COMMAND, data_folder, scratch_home
 from benchmarks.tables import Row, number, table
 
-_WARM_ROUNDS, _COLD_ROUNDS = 41, 11
+_WARM_ROUNDS, _COLD_ROUNDS = 41, 9
 _EXCHANGES = 50  # Each has three prompts, four replies and four tool calls.
 _READINGS = 3
 
@@ -33,28 +35,29 @@ ctx = Context(Machine.current(), Path.cwd(), Path(data_folder()))
 config = ctx.config().history
 import importlib.metadata
 for _ in ("first", "again"):
-    started = time.perf_counter()
+    started = time.process_time()
     from agentvault.adapters.registry import load_adapters
     for adapter, root in roots(ctx, config, load_adapters(print).values()):
         list(adapter.discover(root))
-    print(1000 * (time.perf_counter() - started))
+    print(1000 * (time.process_time() - started))
 """
 
 
-def _run(command: str, data: Path, *arguments: str, has_daemon: bool = False, event: object = None) -> float:
+def _run(command: str, data: Path, *arguments: str, has_daemon: bool = False, event: object = None) -> bytes:
     variables = dict(os.environ, AGENTVAULT_HOME=str(data))
     if has_daemon:
         del variables["AGENTVAULT_NO_DAEMON"]
-    started = time.perf_counter()
-    subprocess.run(
-        [command, *arguments],
-        input=json.dumps(event).encode(),
-        env=variables,
-        cwd=Path.home(),
-        capture_output=True,
-        check=True,
+    sent = json.dumps(event).encode()
+    return subprocess.check_output(
+        [command, *arguments], input=sent, env=variables, cwd=Path.home(), stderr=subprocess.DEVNULL
     )
-    return 1000 * (time.perf_counter() - started)
+
+
+def _cpu_milliseconds(daemon: int | None) -> float:
+    """Of the commands so far, and of their daemon. Other load on the machine hardly changes it."""
+    own = os.times()
+    served = sum(psutil.Process(daemon).cpu_times()[:2]) if daemon else 0.0
+    return float(1000 * (own.children_user + own.children_system + served))
 
 
 def _finding_row(name: str) -> Row:
@@ -64,18 +67,27 @@ def _finding_row(name: str) -> Row:
 
 
 def _call_rows(versions: dict[str, Path], rounds: int, *, has_daemon: bool) -> Iterator[Row]:
-    """The versions take turns, so that other load on the machine slows them alike."""
+    """The versions take turns."""
     calls = {
         "`search`": ("search", "why did the push fail"),
         "`SessionStart` hook": ("hook", "claude-code"),
+    }
+    daemons = {
+        command: json.loads(_run(command, data, "--json", "daemon", "status", has_daemon=True))["pid"]
+        for command, data in versions.items()
+        if has_daemon
     }
     for name, arguments in calls.items():
         times: dict[str, list[float]] = {command: [] for command in versions}
         for round_ in range(rounds):
             event = {"hook_event_name": "SessionStart", "session_id": f"s{round_}", "cwd": str(Path.home())}
             for command, data in versions.items():
-                times[command].append(_run(command, data, *arguments, has_daemon=has_daemon, event=event))
-        yield [f"{name}, {'with' if has_daemon else 'without'} the daemon", *map(median, times.values())]
+                before = _cpu_milliseconds(daemons.get(command))
+                _run(command, data, *arguments, has_daemon=has_daemon, event=event)
+                times[command].append(_cpu_milliseconds(daemons.get(command)) - before)
+        # The first call may import something. The clock ticks too coarsely for a median.
+        means = (fmean(each[1:] or each) for each in times.values())
+        yield [f"{name}, {'with' if has_daemon else 'without'} the daemon", *means]
 
 
 def sources(data: Path, limit: int | None, baseline: str | None) -> str:
@@ -102,8 +114,8 @@ def sources(data: Path, limit: int | None, baseline: str | None) -> str:
     header = ["", "This version", "The baseline"][: len(versions) + 1]
     return "\n".join(
         [
-            table("Finding sources", "Median milliseconds.", ["", "In a new process", "Again"], finding),
-            table("Calls", "Median milliseconds, with keyword search only.", header, rows),
+            table("Finding sources", "Median CPU milliseconds.", ["", "In a new process", "Again"], finding),
+            table("Calls", "Mean CPU milliseconds, with keyword search only.", header, rows),
         ]
     )
 
