@@ -202,6 +202,7 @@ class Kilo(OpenCode1):
 
 class Goose(WithSkills):
     program = source = folder = "goose"
+    command = "/vault-plan"
     has_cues = False
 
     def shell(self, command):

@@ -38,6 +38,7 @@ class _State:
     keys: set[str] = field(default_factory=set)
     rules: dict[str, str] = field(default_factory=dict)  # By ID, the kind of cue that brought each.
     since: float = 0
+    briefed_at: str = ""
 
 
 class Delivered:
@@ -60,6 +61,8 @@ class Delivered:
             state.keys.update(line.marks)
             if line.forgets == BRIEFING:
                 state.rules = {id: kind for id, kind in state.rules.items() if kind != BRIEFING}
+            if line.cue and line.cue.kind == BRIEFING and BRIEFING not in state.keys:
+                state.briefed_at = line.cue.why  # Of two hooks that ran side by side, the first delivered it.
             if line.cue and line.cue.kind != REPEATED:
                 state.keys.update(line.cue.keys)
                 state.rules.update(dict.fromkeys(line.cue.rules, line.cue.kind))
@@ -79,8 +82,7 @@ class Delivered:
 
     def last_briefed_at(self) -> str:
         """The name of the event that last brought the briefing, or nothing."""
-        cues = [line.cue for line in read_lines(self._path) if line.cue and line.cue.kind == BRIEFING]
-        return cues[-1].why if cues else ""
+        return self._current().briefed_at
 
     def told_rules(self, before: float = math.inf) -> dict[str, str]:
         """The kind of cue that last brought each rule, even if the context was compacted since."""
