@@ -147,3 +147,11 @@ def test_calls_show_a_folder_that_is_not_on_this_machine(store):
     save(store, prompt("Go."), calls(1, edit, ("run_command", {"Cwd": "/srv/shop"})), name="ran")
     found = {name: session.cwd for name, session in read(store).sessions.items()}
     assert found == {"listed": "/srv/shop", "edited": "/srv/shop/web", "ran": "/srv/shop"}
+
+
+def test_copies_in_one_folder_are_sessions_of_their_own(tmp_path):
+    for name in "ab":
+        write_lines(tmp_path / f"{name}.jsonl", [prompt("Go.")])
+    assert list(
+        Collected(AntigravityAdapter()).read(tmp_path / "a.jsonl", tmp_path / "b.jsonl").sessions
+    ) == ["a", "b"]

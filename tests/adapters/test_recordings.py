@@ -16,7 +16,7 @@ def samples(tmp_path_factory):
 @pytest.mark.parametrize(
     ("source", "place", "sessions", "prompts", "commands"),
     [
-        ("copilot", "home/.copilot", 23, 34, 14),
+        ("copilot", "home/.copilot", 27, 34, 14),
         ("kiro", "home/.kiro", 14, 22, 16),
         ("antigravity", "home/.gemini", 17, 29, 5),
         ("aider", "home/projects", 10, 15, 1),

@@ -16,7 +16,7 @@ from agentvault.adapters.injected import Blocks
 from agentvault.adapters.keys import remember
 from agentvault.adapters.records import Call, Message, Result, Role, SessionInfo
 from agentvault.adapters.sources.antigravity import answers, subagents, tools, workspace
-from agentvault.adapters.sources.antigravity.layout import FULL, conversation_folder
+from agentvault.adapters.sources.antigravity.layout import FULL, SHORT, conversation_folder
 from agentvault.adapters.tools import absolute
 from agentvault.adapters.usage import make_usage
 
@@ -67,6 +67,8 @@ class Steps(Transcript[_State]):
 
     @property
     def _id(self) -> str:
+        if self.path.name not in (SHORT, FULL):  # A copy that was given a name of its own.
+            return self.path.stem
         return (conversation_folder(self.path) or self.path.parent).name
 
     def session(self) -> SessionInfo:

@@ -21,6 +21,13 @@ def _is_history(name: str) -> bool:
     return name in (_WIRE, _CONTEXT) or bool(_EARLIEST.fullmatch(name))
 
 
+def _is_current(path: Path) -> bool:
+    """For a wire that was copied out of its folder. The older client's first line has no time."""
+    with path.open("rb") as file:
+        opening = file.readline(200)
+    return b'"protocol_version"' in opening and b'"created_at"' in opening
+
+
 class KimiAdapter(Adapter):
     name = "kimi"
     description = "Kimi Code and Kimi CLI"
@@ -35,6 +42,6 @@ class KimiAdapter(Adapter):
         return (each for each in sources if each.path.name != _CONTEXT or each.path.parent not in wired)
 
     def read(self, source: Source, cursor: bytes | None) -> Iterator[Batch]:
-        if source.path.parent.parent.name == "agents":
+        if source.path.parent.parent.name == "agents" or _is_current(source.path):
             return Wire.read(source, cursor, KimiRewinds())
         return OlderWire.read(source, cursor)

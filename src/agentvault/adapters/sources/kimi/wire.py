@@ -3,6 +3,7 @@
 import html
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -49,8 +50,16 @@ class Wire(Turns[_State]):
     decoder = msgspec.json.Decoder(_Row)
 
     @cached_property
+    def _place(self) -> tuple[Path, str]:
+        """The session's folder and the agent's name. A copy elsewhere is named after its file or folder."""
+        path = self.path
+        if path.parent.parent.name == "agents":
+            return path.parents[2], path.parent.name
+        return path.parent if path.stem == "wire" else path.with_suffix(""), "main"
+
+    @cached_property
     def _about(self) -> dict[str, Any]:
-        return read_object(self.path.parents[2] / "state.json")
+        return read_object(self._place[0] / "state.json")
 
     @cached_property
     def _original(self) -> str:
@@ -60,7 +69,7 @@ class Wire(Turns[_State]):
         return as_text(custom.get("kimi_cli_session_id")) if is_there else ""
 
     def session(self) -> SessionInfo:
-        about, main, agent = self._about, self.path.parents[2].name, self.path.parent.name
+        about, main, agent = self._about, self._place[0].name, self._place[1]
         spawner = as_text(as_dict(as_dict(about.get("agents")).get(agent)).get("parentAgentId")) or "main"
         is_subagent = agent != "main"
         is_named = about.get("isCustomTitle") or about.get("titleKind") in ("custom", "generated")
