@@ -2,19 +2,24 @@
 
 import re
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import click
-from click.shell_completion import CompletionItem, ShellComplete, get_completion_class, split_arg_string
 
 from agentvault.cli.commands import examples
 from agentvault.cli.shell import Shell
 from agentvault.core.errors import InvalidInput
 
+if TYPE_CHECKING:
+    from click.shell_completion import ShellComplete
+
 VARIABLE = "_AGENTVAULT_COMPLETE"
 _SHELLS = ("bash", "zsh", "fish", "powershell")
 
 
-def _completer(root: click.Command, name: str, shell: Shell) -> ShellComplete:
+def _completer(root: click.Command, name: str, shell: Shell) -> "ShellComplete":
+    from click.shell_completion import get_completion_class  # No other command needs it.
+
     kind = get_completion_class(re.sub(r"^pwsh$", "powershell", name))
     if kind is None:
         raise InvalidInput(f"Name your shell: {', '.join(_SHELLS)}.")
@@ -23,6 +28,8 @@ def _completer(root: click.Command, name: str, shell: Shell) -> ShellComplete:
 
 def complete(root: click.Command, shell: Shell) -> None:
     """Click would read this process's variables, which in the daemon are not the caller's."""
+    from click.shell_completion import split_arg_string
+
     env = shell.machine.env
     completer = _completer(root, env[VARIABLE].partition("_")[0], shell)
     words, position = split_arg_string(env.get("COMP_WORDS", "")), env.get("COMP_CWORD", "")
@@ -30,7 +37,7 @@ def complete(root: click.Command, shell: Shell) -> None:
         at = len(words) - 1 if position else len(words)
     else:
         at = int(position) if position.isdecimal() else len(words)
-    items: list[CompletionItem[str]] = completer.get_completions(words[1:at], "".join(words[at : at + 1]))
+    items = completer.get_completions(words[1:at], "".join(words[at : at + 1]))
     shell.print("\n".join(map(completer.format_completion, items)))
 
 

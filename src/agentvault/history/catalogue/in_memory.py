@@ -18,10 +18,13 @@ FIRST_DOCUMENT = 1 << 40  # So that none has the ID of a stored one.
 
 class _MemoryKeywords(keywords.Keywords):
     def __init__(self) -> None:
-        self._index = tantivy.Index(keywords.schema())
-        self._index.config_reader("manual")
-        self._index.register_tokenizer(keywords.ANALYZER, analyzer())
+        self._opened = tantivy.Index(keywords.schema())
+        self._opened.config_reader("manual")
+        self._opened.register_tokenizer(keywords.ANALYZER, analyzer())
         self._is_read_only, self._open_writer, self._added = False, None, 0
+
+    def unmap(self) -> None:
+        """It has no files, and could not be opened again."""
 
 
 class MemoryIndex(Index):

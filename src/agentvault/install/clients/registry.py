@@ -21,7 +21,7 @@ from agentvault.install.clients import (
 from agentvault.install.clients.base import Client
 
 _MODULES = (claude_code, codex, opencode, pi, gemini, cursor, copilot, vscode, qwen, cline, kilo, goose)
-CLIENTS = {module.CLIENT.name: module.CLIENT for module in (*_MODULES, claude_desktop)}
+CLIENTS: dict[str, Client] = {module.CLIENT.name: module.CLIENT for module in (*_MODULES, claude_desktop)}
 
 
 def is_present(client: Client, machine: Machine) -> bool:
