@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from agentvault.search.index import JSON_LIST, Index, as_json
 
+# The plus sign has SQLite find a parent by its ID, and not among all sessions of its client.
 _PARENT_AND_CHILD = """sessions AS child JOIN sessions AS parent
-ON parent.id = child.parent AND parent.source = child.source AND child.is_subagent AND parent.records > 0"""
+ON parent.id = child.parent AND +parent.source = child.source AND child.is_subagent AND parent.records > 0"""
 
 
 def observers(index: Index) -> set[int]:

@@ -299,10 +299,11 @@ class Catalogue:
         return parent
 
     def with_subagents(self, documents: Collection[int]) -> set[int]:
+        # The plus sign keeps SQLite from looking for each one's children among all sessions of its client.
         query = """WITH RECURSIVE family(document) AS (
             SELECT value FROM json_each(?) UNION
-            SELECT child.document FROM family JOIN sessions AS parent USING (document)
-            JOIN sessions AS child ON child.parent = parent.id AND child.source = parent.source
-            WHERE CAST(child.header AS TEXT) ->> '$.info.kind' = 'subagent'
+            SELECT child.document FROM family CROSS JOIN sessions AS parent USING (document)
+            CROSS JOIN sessions AS child ON child.parent = parent.id AND +child.source = parent.source
+            WHERE +child.is_subagent
         ) SELECT document FROM family"""
         return {document for (document,) in self._db.execute(query, (as_json(documents),))}

@@ -128,8 +128,10 @@ class Cleaner:
         for each in usage:
             model = self._label(each.model)[:_MODEL_KEPT]
             time = each.time if plausible(each.time) else None
+            if model != each.model or time != each.time:
+                each = replace(each, model=model, time=time)
             if each.is_plausible:
-                cleaned.append(replace(each, model=model, time=time))
+                cleaned.append(each)
         return cleaned
 
     def secrets_of(self, text: str) -> dict[str, str]:
