@@ -16,6 +16,7 @@ from agentvault.core.locks import locked
 FORMAT = 1
 ALL_SOURCES = "all"
 FEWEST_LEARNING_TOKENS = 4_000
+_PRICE_FORM = 'Under [prices], put the model in quotes: "acme-2.5" = { input = 2, output = 10 }.'
 
 Category = Literal["knowledge", "entity", "event"]
 Tier = Literal["bulk", "semi", "curated"]
@@ -138,7 +139,8 @@ def load_config(path: Path) -> Config:
     except UnicodeDecodeError:
         raise InvalidInput(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise InvalidInput(f"{path} is not valid: {error}. Correct that setting.") from None
+        advice = _PRICE_FORM if "$.prices" in str(error) else "Correct that setting."
+        raise InvalidInput(f"{path} is not valid: {error}. {advice}") from None
 
 
 def edit_config(path: Path, changes: Callable[[Config], Mapping[tuple[str, ...], object]]) -> None:

@@ -33,6 +33,7 @@ def text_of(stats):
 
 
 # The scripted model says that each of its replies took 100 tokens and gave 20.
+@pytest.mark.stress
 @pytest.mark.parametrize(
     ("name", "calls", "cost"),
     [
@@ -133,8 +134,8 @@ def test_missing_usage_and_missing_prices_are_named(memory):
     assert [(row.cost, row.cost_is_partial) for row in stats.projects] == [(20, False), (None, False)]
     assert stats.total.cost_is_partial
 
-    configure("other = { output = -1 }")
-    with pytest.raises(InvalidInput, match="prices"):
+    configure("other-2.5 = { output = 1 }")
+    with pytest.raises(InvalidInput, match="in quotes"):
         memory.stats()
 
 
