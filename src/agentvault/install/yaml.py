@@ -5,7 +5,6 @@ from typing import Any
 
 from agentvault.core.errors import InvalidInput
 from agentvault.install.jsonc import Keys
-from agentvault.notes.yaml.nodes import YamlError, parse
 
 # Comments and directives, up to the line that may open the document.
 _OPENING = re.compile(r"(?:[ \t]*+(?:[#%][^\n]*+|\r)?\n)*+---[^\S\n]*+(?:#[^\n]*+)?\n")
@@ -19,6 +18,8 @@ class YamlDocument:
         self._load(text)
 
     def _load(self, text: str) -> None:
+        from agentvault.notes.yaml.nodes import YamlError, parse  # Every hook imports this module.
+
         try:
             root = parse(text, 0, len(text))
         except YamlError as error:
@@ -31,7 +32,7 @@ class YamlDocument:
         self.value: dict[str, Any] = value or {}
 
     def put(self, keys: Keys, value: object) -> None:
-        from agentvault.notes.yaml.edit import set_fields  # Every hook imports this module.
+        from agentvault.notes.yaml.edit import set_fields
 
         opening = _OPENING.match(self.text)
         start = opening.end() if opening else 0

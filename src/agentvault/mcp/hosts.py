@@ -7,7 +7,6 @@ from agentvault.core.context import Context
 from agentvault.core.errors import VaultError
 from agentvault.history.recall_log import Cue, log_folder
 from agentvault.install.clients.base import PLUGIN, Client, scopes_at
-from agentvault.install.clients.registry import CLIENTS
 from agentvault.mcp.tools import reply_text
 from agentvault.operations.recall.briefing import briefing
 from agentvault.operations.shared.clients import named_clients
@@ -22,7 +21,7 @@ def is_spare(ctx: Context, name: str) -> bool:
     """Whether our plugin has started this server, and the client has the one from `install` too."""
     if not name.endswith(PLUGIN):
         return False
-    client = CLIENTS[name.removesuffix(PLUGIN)]
+    client = client_named(name)
     user, project = scopes_at(ctx.machine, ctx.cwd)
     # A project's entry may have come with a clone, and not be approved.
     return client.has_server(user) or (client.has_server(project) and client.has_hooks(project))

@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 from agentvault.core.command_lines import powershell_command
 from agentvault.core.machine import Machine
-from agentvault.core.projects.places import checkout_of
 from agentvault.install.entries import (
     SERVER,
     Entry,
@@ -147,6 +146,8 @@ class Client:
 
 def scopes_at(machine: Machine, cwd: Path) -> list[Setup]:
     """The installations that can be in effect in a folder, only for finding their files."""
+    from agentvault.core.projects.places import checkout_of  # Most hooks end before they need it.
+
     checkout = checkout_of(str(cwd), machine.home)
     return [Setup(machine, (SERVER,), None, each) for each in (None, checkout.folder if checkout else cwd)]
 
