@@ -112,6 +112,14 @@ def repository(folder, remote=None):
     return folder
 
 
+def remove_tree(folder):
+    """Windows does not delete read-only files, which git's objects are."""
+    if os.name == "nt":
+        for path in Path(folder).glob("**/objects/*/*"):
+            path.chmod(0o700)
+    shutil.rmtree(folder)
+
+
 def write_program(path, source):
     """A command in Python. On Windows it is a batch file, as npm installs one."""
     if os.name == "nt":

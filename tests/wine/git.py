@@ -46,6 +46,11 @@ def install_built(source, folder):
     programs.mkdir(parents=True)
     for name in ("git", *_HELPERS):
         shutil.copy(source / "git.exe", programs / f"{name}.exe")
+    templates = folder / "Library" / "share" / "git-core" / "templates"
+    for name in ("hooks", "info"):
+        (templates / name).mkdir(parents=True)
+    shutil.copy(source / "templates" / "this--description", templates / "description")
+    shutil.copy(source / "templates" / "info--exclude", templates / "info" / "exclude")
 
 
 def build_git(folder):
