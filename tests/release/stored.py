@@ -5,7 +5,6 @@ After a change of format, `python -m tests.release.stored NAME` adds a sample. O
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -18,7 +17,7 @@ import msgspec
 
 from agentvault import Memory
 from benchmarks.scratch import scratch_home
-from tests.making import COMMAND, Chat, configure, data_folder, git, repository
+from tests.making import COMMAND, Chat, configure, data_folder, git, remove_tree, repository
 from tests.samples import unpack_client_home
 from tests.tasks.team import Agent
 
@@ -175,7 +174,7 @@ def _make(root):
     memory.install(clients=["claude-code"], yes=True)
     answers = [[*each, lasting(ask(root, *each), os.fspath(root))] for each in questions]
     (root / "answers.json").write_bytes(json.dumps(answers, indent=1).encode())
-    shutil.rmtree(shop / ".git")
+    remove_tree(shop / ".git")
     (root / "data" / "model.json").unlink()  # It only says where this machine keeps the model.
 
 

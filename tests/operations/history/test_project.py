@@ -12,7 +12,17 @@ from agentvault.core.config import load_config
 from agentvault.operations.viewer.projects import projects as viewer_projects
 from agentvault.tasks.events import pending
 from agentvault.tasks.team import open_team
-from tests.making import Chat, configure, data_folder, everything_stored, git, repository, run, run_json
+from tests.making import (
+    Chat,
+    configure,
+    data_folder,
+    everything_stored,
+    git,
+    remove_tree,
+    repository,
+    run,
+    run_json,
+)
 from tests.tasks.team import Agent
 
 
@@ -357,7 +367,7 @@ def test_trust_passes_on_only_from_a_folder_that_is_gone(memory, home):
     assert not Memory(cwd=new).plan.status().trusted
     memory.project.split("new")
 
-    shutil.rmtree(old)
+    remove_tree(old)
     memory.project.merge("old", "new")
     assert Memory(cwd=new).plan.status().trusted
     split = memory.project.split("old")

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 from agentvault import Memory
 from agentvault.core.command_lines import command_in
 from agentvault.core.errors import InvalidInput, NotFound
-from tests.making import Chat, git, repository, run, said, write_program
+from tests.making import Chat, git, remove_tree, repository, run, said, write_program
 from tests.samples import unpack_client_home
 
 needs_sh = pytest.mark.skipif(os.name == "nt", reason="It needs a POSIX shell")
@@ -115,7 +114,7 @@ def test_what_a_real_client_wrote_opens_until_it_is_deleted(memory, home, client
     unpack_client_home(client, home)
     ref = ref_of(memory)
     assert memory.resume(ref, print=True).command == [*start, memory.read(ref).session.session]
-    shutil.rmtree(home / folder)
+    remove_tree(home / folder)
     assert memory.resume(ref, print=True).handoff
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from agentvault import Memory
 from agentvault.core.birth_time import birth_time
-from tests.making import Chat, configure, data_folder, everything_stored, found, git, repository
+from tests.making import Chat, configure, data_folder, everything_stored, found, git, remove_tree, repository
 from tests.tasks.team import Agent
 
 REMOTE = "git@example.invalid:team/shop.git"
@@ -51,7 +51,7 @@ def move(folder):
 
 def copy_and_delete(folder):
     copy = shutil.copytree(folder, folder.parent / "disk" / folder.name)
-    shutil.rmtree(folder)
+    remove_tree(folder)
     return copy
 
 

@@ -17,7 +17,17 @@ from agentvault.core.projects.places import Place
 from agentvault.core.projects.suggestions import likely_merges
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.workspace.workspace import open_workspace
-from tests.making import Chat, configure, data_folder, everything_stored, found, git, repository, run_json
+from tests.making import (
+    Chat,
+    configure,
+    data_folder,
+    everything_stored,
+    found,
+    git,
+    remove_tree,
+    repository,
+    run_json,
+)
 from tests.tasks.team import Agent
 
 SHOP = "git@example.invalid:team/shop.git"
@@ -319,7 +329,7 @@ def test_a_fork_is_suggested_until_it_has_what_no_template_explains(
 def test_a_deleted_worktree_stays_in_its_project_after_git_prunes_it(home):
     shop = repository(home / "shop")
     git(shop, "worktree", "add", "--detach", home / "far" / "away")
-    shutil.rmtree(home / "far")
+    remove_tree(home / "far")
     session("away", home / "far" / "away")
     session("main", shop)
     assert projects() == {"shop": 2}

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from agentvault.core.projects.identity import place_at
-from tests.making import Chat, git, repository, run
+from tests.making import Chat, git, remove_tree, repository, run
 from tests.recall.rules.teaching import context, teach
 from tests.remote.decrypting import decrypted
 
@@ -44,7 +44,7 @@ def test_a_session_and_its_notes_reach_a_checkout_at_another_path(machines, lapt
         memory.capture(title="No floats", type="constraint", body="Keep cents in `src/tax.py`.")
         teach("Run the linter before a commit.")
     machines.settle()
-    shutil.rmtree(there)
+    remove_tree(there)
 
     with desktop.using(here) as memory:
         told = "\n".join(points(memory))
