@@ -16,6 +16,17 @@ _MAKE = (
     *(f"NO_{library}=1" for library in _WITHOUT),
     *("USE_LIBPCRE=", "USE_NED_ALLOCATOR=", "USE_GETTEXT_SCHEME=", "HAVE_LIBCHARSET_H="),
 )
+_PATCHES = (
+    # Git's look at a pipe's name crashes under Wine 8, whose pipes have none.
+    ("config.mak.uname", b"-DDETECT_MSYS_TTY", b""),
+    # A local clone starts its other end through a shell, and there is none.
+    (
+        "connect.c",
+        b"strvec_push(&conn->args, cmd.buf);",
+        b"conn->use_shell = 0; strvec_pushl(&conn->args, prog, path, NULL);",
+    ),
+)
+_SETTINGS = "[alias]\nsubmodule = submodule--helper\n"  # The command is a shell script around that one.
 # Git starts these as programs of their own.
 _HELPERS = ("git-upload-pack", "git-receive-pack")
 
@@ -46,6 +57,8 @@ def install_built(source, folder):
     programs.mkdir(parents=True)
     for name in ("git", *_HELPERS):
         shutil.copy(source / "git.exe", programs / f"{name}.exe")
+    (folder / "etc").mkdir()
+    (folder / "etc" / "gitconfig").write_text(_SETTINGS, "utf-8")
     templates = folder / "Library" / "share" / "git-core" / "templates"
     for name in ("hooks", "info"):
         (templates / name).mkdir(parents=True)
@@ -59,8 +72,7 @@ def build_git(folder):
         source = _fetch_source(Path(work))
         for file in source.rglob("*.c"):  # Some name a header in a case that only Windows finds.
             file.write_bytes(re.sub(rb"<\w+\.h>", lambda header: header[0].lower(), file.read_bytes()))
-        # Git's look at a pipe's name crashes under Wine 8, whose pipes have none.
-        settings = source / "config.mak.uname"
-        settings.write_bytes(settings.read_bytes().replace(b"-DDETECT_MSYS_TTY", b""))
+        for name, old, new in _PATCHES:
+            (source / name).write_bytes((source / name).read_bytes().replace(old, new))
         subprocess.run(["make", "--silent", f"-j{os.cpu_count()}", "git.exe", *_MAKE], cwd=source, check=True)
         install_built(source, folder)
