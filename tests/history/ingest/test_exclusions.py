@@ -38,7 +38,8 @@ def is_kept_out():
 )
 def test_a_folder_may_be_written_in_any_usual_way(entry, by_command, client, shop, home, monkeypatch):
     monkeypatch.setenv("WORK", str(home / "clients"))
-    (home / "link").symlink_to(home / "clients")
+    if entry == "~/link":
+        (home / "link").symlink_to(home / "clients")
     if by_command:
         Memory().exclude(project=entry)
     else:

@@ -49,9 +49,10 @@ def paths_in_text(text: str, cwd: str, machine: Machine) -> Iterator[str]:
 
 def with_matches(path: str) -> list[str]:
     """The path, and what the shell's wildcards in it stand for now. A deep pattern could scan the disk."""
-    if "*" not in path or "\0" in path or sum("*" in part for part in path.split("/")) > _MOST_WILDCARDS:
+    slashed = path.replace("\\", "/")
+    if "*" not in path or "\0" in path or sum("*" in part for part in slashed.split("/")) > _MOST_WILDCARDS:
         return [path]
-    end = f"{path}/".index("/", path.rindex("*"))  # What follows need not exist any more.
+    end = f"{slashed}/".index("/", path.rindex("*"))  # What follows need not exist any more.
     return [path, *(match + path[end:] for match in islice(glob.iglob(path[:end]), _MOST_MATCHES))]
 
 

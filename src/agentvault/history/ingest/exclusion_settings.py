@@ -2,6 +2,7 @@
 
 import glob
 import os
+import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -50,6 +51,8 @@ def entries_for_project(catalogue: Catalogue, project: str) -> list[str]:
     if not is_path and (named or not (folder.is_dir() or glob.glob(str(folder)))):
         return _distinct([written, *current_entries(ctx, named)])
     real = folder.resolve()
+    if real.drive and re.match("/[^/]", written) and not real.exists():
+        return [posixpath.normpath(written)]  # On Windows, it is a folder of WSL or of another machine.
     if not Checkout.at(real):
         return [str(real)]
     place = place_at(ctx, real)
