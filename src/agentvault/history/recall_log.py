@@ -37,6 +37,7 @@ class Cue(Struct, frozen=True, omit_defaults=True):
     text: str
     rules: list[str] = []  # The IDs of the learned rules in it.
     logged_as: str = ""  # Takes the place of a teammate's text, since the log is kept and exported.
+    text_tokens: int = 0  # In the log, the size of the text whose place that has taken.
 
 
 class Line(Struct, frozen=True, omit_defaults=True):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from agentvault.core.dates import DAY, iso
 from agentvault.core.files import make_private_folder
+from agentvault.core.tokens import count_tokens
 from agentvault.history.archive.frames import digest
 from agentvault.history.recall_log import REPEATED, Cue, Kind, Line, Repeated, read_lines
 
@@ -116,7 +117,9 @@ class Delivered:
 
     def claim(self, cue: Cue) -> bool:
         """Record a cue. False if a hook that runs beside this one was first with it."""
-        logged = replace(cue, text=cue.logged_as, logged_as="") if cue.logged_as else cue
+        logged = cue
+        if cue.logged_as:
+            logged = replace(cue, text=cue.logged_as, logged_as="", text_tokens=count_tokens(cue.text))
         line = Line(time.time(), self._client, self._session, logged)
         self._append(line)
         before = self._read(until=line)

@@ -249,3 +249,24 @@ def test_a_damaged_copy_is_reported_and_stops_no_other(team):
     outcome = desktop.sync()
     assert (outcome.received, outcome.backlog, len(outcome.faults)) == (1, 2, 2)
     assert said(desktop.memory, "good") == ["It is good."]
+
+
+def test_what_an_agent_retells_of_clients_files_stays_here(team, monkeypatch):
+    ann = team.join("ann", share=False)
+    (ann.home / ".claude").mkdir(exist_ok=True)
+    (ann.home / ".claude/CLAUDE.md").write_text("I take the walrus pills at noon.", encoding="utf-8")
+    (ann.clone / "CLAUDE.local.md").write_text("My sandbox is on the otter host. Narwhal.", encoding="utf-8")
+    (ann.clone / "AGENTS.md").write_text("We always run the heron linter first.", encoding="utf-8")
+    ann.memory.ingest()
+    assert ann.memory.search("walrus").matches[0].ref == "file:~/.claude/CLAUDE.md"
+    chat = ann.chat("searches").user("Look here.")
+    chat.tool("mcp__agentvault__vault_search", {"query": "host", "project": "."}, "Narwhal.")
+    chat.assistant("Your sandbox is on the otter host.").assistant("We always run the heron linter.")
+    chat.user("Go on.").assistant("You take the walrus pills at noon.").assistant("egret")
+    ann.chat("cued").user("What now?").assistant("badger").user("Thanks.").assistant("pelican")
+    cue = Cue("prompts", ["k"], "", "Pills.", logged_as="What file:~/.claude/CLAUDE.md says.")
+    with monkeypatch.context() as patch:
+        patch.setattr("time.time", lambda: 1.0)
+        Delivered(log_folder(ann.data), "claude-code", "cued").claim(cue)
+    ann.memory.remote.share("shop", yes=True)
+    assert on_server(team, "walrus otter Narwhal badger heron egret pelican") == "heron egret pelican"

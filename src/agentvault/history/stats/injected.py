@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -34,10 +34,10 @@ def recalled(data: Path, wanted: Filter, names: Collection[str] | None) -> Recal
     by_kind: dict[str, list[Line]] = defaultdict(list)
     tokens: dict[str, int] = defaultdict(int)
     for path in log_folder(data).glob("*.jsonl"):
-        for line in read_lines(path):
+        for line in _delivered(path):
             if line.cue and _passes(line, wanted, names):
                 by_kind[line.cue.kind].append(line)
-                tokens[line.cue.kind] += count_tokens(line.cue.text)
+                tokens[line.cue.kind] += line.cue.text_tokens or count_tokens(line.cue.text)
     repeated = by_kind.pop(REPEATED, [])
     kinds = {kind: _sum(lines, tokens[kind]) for kind, lines in sorted(by_kind.items())}
     total = _sum([line for lines in by_kind.values() for line in lines], sum(map(tokens.__getitem__, kinds)))
@@ -48,6 +48,16 @@ def recalled(data: Path, wanted: Filter, names: Collection[str] | None) -> Recal
         kinds=kinds,
         repeated_rules=len(repeated),
     )
+
+
+def _delivered(path: Path) -> Iterator[Line]:
+    """Two hooks that run side by side both log the briefing, and only the first delivers it."""
+    is_briefed = False
+    for line in read_lines(path):
+        is_briefing = line.cue is not None and line.cue.kind == "briefing"
+        if not (is_briefing and is_briefed):
+            yield line
+        is_briefed = is_briefing or (is_briefed and not line.forgets)
 
 
 def _passes(line: Line, wanted: Filter, names: Collection[str] | None) -> bool:

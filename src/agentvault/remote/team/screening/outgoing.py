@@ -26,7 +26,7 @@ from agentvault.postgres.projects import TeamProject
 from agentvault.remote.team.screening.other_projects import KEPT_BACK, Neighbourhood, OtherPaths
 from agentvault.remote.team.screening.retelling import PROJECT_ARGUMENT, Retelling
 
-VERSION = 2  # Raise it when less may leave, so that what was sent is checked again.
+VERSION = 3  # Raise it when less may leave, so that what was sent is checked again.
 _IMPORT = re.compile(r"""(?:\bfrom |\bimport[ (]|\brequire\()\\?["']\.\./[^"'\s]*""")
 _MISSING = re.compile(r"does not exist|no such file|ENOENT", re.I)
 _SHORT_ERROR = 500

@@ -1,4 +1,4 @@
-"""The turns in which an agent passes on what Agent Vault told it of other projects, or of notes that stay.
+"""The turns in which an agent passes on what Agent Vault told it of other projects, or of files that stay.
 
 Our replies are not archived. So after a recall that may have left the project, the agent's next message
 stays, and until the next prompt so does each that has a word from elsewhere. Any other turn stays if it
@@ -24,9 +24,11 @@ from agentvault.history.archive.frames import Header, digest
 from agentvault.history.archive.versions import texts_of
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.ingest.own_calls import our_part, our_tool_name, pipelines, scripted_tools
-from agentvault.history.recall_log import log_folder, read_lines
+from agentvault.history.recall_log import Cue, log_folder, read_lines
 from agentvault.history.refs import ref
 from agentvault.history.store import History
+from agentvault.knowledge.client_files.scan import scan
+from agentvault.notes.client_vault import PREFIX, ClientFile
 from agentvault.notes.note import Note
 from agentvault.notes.team_vaults import team_place
 from agentvault.notes.vaults import personal_vault
@@ -61,6 +63,10 @@ def _created(note: Note) -> float:
         return 0
 
 
+def _cites_file(cue: Cue) -> bool:
+    return cue.text_tokens > 0 and f" {PREFIX}" in cue.text
+
+
 def _operations(call: Call) -> set[str | None]:
     names = set(map(our_tool_name, [call.tool, *scripted_tools(call.arguments)]))
     names.update(re.findall(r'"vault_(\w+)"', call.arguments))
@@ -89,6 +95,8 @@ class Retelling:
     def _found(self, header: Header, records: Sequence[Record]) -> Iterator[str]:
         cues, told = self._injected(header)
         has_recalled, is_retelling, is_next = bool(told), False, False
+        may_recall = has_recalled or any(isinstance(each, Call) and our_part(each) for each in records)
+        kept = self._kept_by_clients if may_recall else set()
         own_texts: list[str] = []  # Their terms are rarely needed, so they are found late.
         own_terms: set[str] = set()
         ours: set[str] = set()
@@ -109,8 +117,8 @@ class Retelling:
             if isinstance(record, Result) and record.call in ours:
                 continue
             text = " ".join(texts_of(record))
-            phrases = _phrases(text) if told or self._noted else set()
-            foreign = {each for each in phrases if each in told or each in self._noted} - seen
+            phrases = _phrases(text) if told or self._noted or kept else set()
+            foreign = {each for each in phrases if each in told or each in self._noted or each in kept} - seen
             if speaker_of(record) != "agent":
                 seen |= foreign
                 own_texts.append(text)
@@ -121,9 +129,9 @@ class Retelling:
                 if is_next or any(map(self._is_from_elsewhere, set(terms(text)) - own_terms)):
                     yield record.key
                 is_next = False
-            if any(each in told or self._noted[each] <= (record.time or math.inf) for each in foreign) or (
-                has_recalled and self._names_other(text)
-            ):
+            time = record.time or math.inf
+            is_noted = any(self._noted[each] <= time for each in foreign if each in self._noted)
+            if is_noted or foreign & told or (has_recalled and (foreign & kept or self._names_other(text))):
                 yield record.key
 
     def _is_from_elsewhere(self, term: str) -> bool:
@@ -148,13 +156,13 @@ class Retelling:
         return bool(operations) and not PROJECT_ARGUMENT.search(given)
 
     def _injected(self, header: Header) -> tuple[list[float], set[int]]:
-        """When a hook answered a turn from another project's session, and the phrases of all such points."""
+        """When a hook answered from another project's session or a client's file, and with which phrases."""
         info = header.info
         contexts = {info.id, info.parent + info.id, info.parent + info.id.removeprefix("agent-")}
         times, phrases = [], set()
         for context in contexts:
             for line in read_lines(log_folder(self._ctx.data) / f"{digest(header.source, context)}.jsonl"):
-                if line.cue is None or not self._cites_other(line.cue.text):
+                if line.cue is None or not (self._cites_other(line.cue.text) or _cites_file(line.cue)):
                     continue
                 if line.cue.kind in ("briefing", "rules"):  # Their other points are the project's own.
                     for point in filter(self._cites_other, line.cue.text.split("\n- ")):
@@ -181,6 +189,21 @@ class Retelling:
             elif place.remote or place.checkout:  # A plain folder may be called `tmp` or `work`.
                 others.add(os.path.basename(project.name).lower())
         return others - own
+
+    @cached_property
+    def _kept_by_clients(self) -> set[int]:
+        """The phrases of the clients' own files, except those that teammates have in their clones."""
+        phrases: set[int] = set()
+        for file in scan(self._history, [])[0].files.values():
+            if not self._is_in_clones(file):
+                with suppress(OSError):
+                    content = file.read()
+                    phrases |= _phrases_of_note(f"{content.title}\n{content.body}")
+        return phrases
+
+    def _is_in_clones(self, file: ClientFile) -> bool:
+        is_personal = not file.needs_trust or file.file.endswith((".local.md", ".override.md"))
+        return not is_personal and self._project.covers(identity_of(self._ctx), file.place)
 
     @cached_property
     def _noted(self) -> dict[int, float]:
