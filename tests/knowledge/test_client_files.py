@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 
 from agentvault import Memory
 from agentvault.core.errors import VaultError
+from agentvault.history.recall_log import Cue, log_folder
 from agentvault.knowledge.client_files import text
 from agentvault.knowledge.client_files.nested import nested_folders
+from agentvault.recall.delivered import Delivered
 from tests.hooks.conftest import hook
-from tests.making import configure, data_folder, everything_stored, git, repository
+from tests.making import Chat, configure, data_folder, everything_stored, git, repository
+from tests.remote.folder.laptops import decrypted
 
 __all__ = ["hook"]
 
@@ -179,3 +182,62 @@ def test_any_text_keeps_its_last_line(start):
     whole = f"{start}\n\nThe end."
     assert text.content_of(whole).body.endswith("The end.")
     assert text.task_groups(whole)[-1].content.body.endswith("The end.")
+
+
+def test_a_cued_and_searched_memory_reaches_no_folder_or_export(home, shop, hook):
+    write(auto_memory(home, shop) / "lesson.md", LESSON)
+    memory = Memory()
+    cue = hook("UserPromptSubmit", "codex", session_id="a", prompt=PROMPT)
+    assert "advisory locks" in cue
+    chat = Chat("one", cwd=str(shop)).user(f"The heron question.\n{cue}")
+    chat.tool("mcp__agentvault__vault_search", {"query": "alembic"}, LESSON).assistant("Done.")
+    assert "advisory locks" in memory.search("pgbouncer").matches[0].excerpt
+    key = memory.remote.add(str(home / "box")).key
+    memory.sync()
+    memory.export(home / "backup.json")
+    for copy in (decrypted(home / "box", key), (home / "backup.json").read_bytes()):
+        assert b"heron" in copy
+        assert b"advisory" not in copy
+
+
+def test_stats_count_what_was_told_and_not_what_was_logged(home, shop, hook):
+    write(auto_memory(home, shop) / "lesson.md", LESSON + "Ask the owner first. " * 20)
+    hook("UserPromptSubmit", "codex", session_id="a", prompt=PROMPT)
+    delivered = Delivered(log_folder(data_folder()), "copilot", "b")
+    briefing = Cue("briefing", ["briefing"], "", "Hello.")
+    assert [delivered.claim(briefing), delivered.claim(briefing)] == [True, False]
+    delivered.forget_briefing()
+    assert delivered.claim(briefing)
+    kinds = Memory().stats().recall.kinds
+    assert kinds["prompts"].tokens > 100
+    assert kinds["briefing"].times == 2
+
+
+def test_each_clients_folder_is_found_where_its_variable_puts_it(home, shop, monkeypatch):
+    for variable in ("QWEN_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(home / variable))
+    files = {
+        "QWEN_HOME/rules/a.md": "qwen",
+        "GEMINI_CLI_HOME/.gemini/GEMINI.md": "gemini",
+        "XDG_CONFIG_HOME/opencode/AGENTS.md": "opencode",
+        "XDG_CONFIG_HOME/kilo/AGENTS.md": "kilo",
+        "XDG_CONFIG_HOME/goose/.goosehints": "goose",
+        ".copilot/instructions/a.instructions.md": "copilot",
+        ".kiro/steering/a.md": "kiro",
+        ".agents/AGENTS.md": "agents",
+        "shop/.cline/rules/a.md": "cline",
+        "shop/.kilo/rules/a.md": "kilo",
+        "shop/.roorules": "roo",
+        "shop/.qwen/QWEN.local.md": "qwen",
+    }
+    for number, name in enumerate(files):
+        write(home / name, f"Quokka {number}.")
+    assert {name: client for name, (client, _) in labels("quokka").items()} == files
+
+
+def test_a_line_that_only_repeats_a_found_note_is_no_second_match(shop):
+    rule = "Always run the quokka linter before a commit"
+    write(data_folder() / "notes/rule.md", f"# {rule}\n")
+    write(shop / "AGENTS.md", f"# Shop\n\n## Rules\n\n- {rule}.\n- Feed the wombat.\n")
+    assert list(labels("quokka linter")) == ["rule.md"]
+    assert set(labels("quokka linter wombat")) == {"rule.md", "shop/AGENTS.md"}

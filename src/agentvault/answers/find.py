@@ -17,6 +17,7 @@ from agentvault.answers.ordering import boosts, current_first, entries_latest_fi
 from agentvault.answers.passages import with_passages
 from agentvault.answers.ranking import Ranked, Ranker, documents_wanted
 from agentvault.answers.relevance import RankedParagraph, rank_paragraphs
+from agentvault.answers.repeats import without_repeats
 from agentvault.answers.replies import with_replies
 from agentvault.history.catalogue.passages import SPEAKERS
 from agentvault.history.store import COLLECTION
@@ -95,7 +96,8 @@ def find_matches(
     is_empty = wanted.narrows_documents and not (scope.documents or asks_team)
     notices = [*workspace.freshness.notices, *([_NONE_PASSES] if is_empty else []), *unreadable, *notices]
 
-    hits = _marked(current_first(library, ranked.entries.hits[:limit])[:limit], ranked.is_answered)
+    best = [*without_repeats(library, query, ranked.entries.hits[:limit]), *ranked.entries.hits[limit:]]
+    hits = _marked(current_first(library, best[:limit])[:limit], ranked.is_answered)
     entries = Folded(hits, {hit.document: ranked.entries.others.get(hit.document, []) for hit in hits})
     paragraphs = []
     if max_tokens is not None:

@@ -17,19 +17,27 @@ class Location:
 @dataclass(frozen=True)
 class ClientFolder:
     client: str
-    default: str  # In the home folder.
+    default: str  # In the home folder. `XDG_CONFIG_HOME` moves `.config`.
     variable: str = ""
     history: str = ""  # The folder in it that the setting `history.paths` would name.
+    home_variable: str = ""  # It stands in for the home folder.
 
 
 CLIENT_FOLDERS = (
     ClientFolder("claude-code", ".claude", "CLAUDE_CONFIG_DIR", "projects"),
     ClientFolder("codex", ".codex", "CODEX_HOME", "sessions"),
-    ClientFolder("gemini", ".gemini"),
-    ClientFolder("qwen", ".qwen"),
+    ClientFolder("gemini", ".gemini", home_variable="GEMINI_CLI_HOME"),
+    ClientFolder("qwen", ".qwen", "QWEN_HOME"),
     ClientFolder("copilot", ".copilot", "COPILOT_HOME", "session-state"),
     ClientFolder("opencode", ".config/opencode", "OPENCODE_CONFIG_DIR"),
     ClientFolder("pi", ".pi/agent", "PI_CODING_AGENT_DIR", "sessions"),
+    ClientFolder("cline", ".cline", "CLINE_DIR"),
+    ClientFolder("roo", ".roo"),
+    ClientFolder("kilo", ".config/kilo", "KILO_CONFIG_DIR"),
+    ClientFolder("continue", ".continue", "CONTINUE_GLOBAL_DIR", "sessions"),
+    ClientFolder("kiro", ".kiro", "KIRO_HOME"),
+    ClientFolder("goose", ".config/goose"),
+    ClientFolder(ANY_CLIENT, ".agents"),
 )
 
 # In a client's own folder. They apply to every project.
@@ -40,9 +48,19 @@ OF_USER = (
     Location("codex", "AGENTS.md"),
     Location("gemini", "GEMINI.md", has_imports=True),
     Location("qwen", "QWEN.md", has_imports=True),
+    Location("qwen", "rules", (".md",)),
     Location("copilot", "copilot-instructions.md"),
+    Location("copilot", "instructions", (".instructions.md",)),
     Location("opencode", "AGENTS.md"),
     Location("pi", "AGENTS.md"),
+    Location("cline", "rules", (".md",)),
+    Location("roo", "rules", (".md",)),
+    Location("kilo", "AGENTS.md"),
+    Location("continue", "rules", (".md",)),
+    Location("kiro", "steering", (".md",)),
+    Location("goose", "AGENTS.md"),
+    Location("goose", ".goosehints"),
+    Location(ANY_CLIENT, "AGENTS.md"),
 )
 
 # Of two names for one file, or two files with one text, the earlier is listed.
@@ -57,14 +75,20 @@ OF_PROJECT = (
     Location("cursor", ".cursor/rules", (".mdc", ".md"), is_nested=True),
     Location("gemini", "GEMINI.md", has_imports=True, is_nested=True),
     Location("qwen", "QWEN.md", has_imports=True, is_nested=True),
+    Location("qwen", ".qwen/QWEN.local.md", has_imports=True),
+    Location("qwen", ".qwen/rules", (".md",)),
     Location("copilot", ".github/copilot-instructions.md"),
     Location("copilot", ".github/instructions", (".instructions.md",)),
     Location("cline", ".clinerules"),
     Location("cline", ".clinerules", (".md",)),
+    Location("cline", ".cline/rules", (".md",)),
     Location("roo", ".roo/rules", (".md",)),
+    Location("roo", ".roorules"),
+    Location("kilo", ".kilo/rules", (".md",)),
     Location("kilo", ".kilocode/rules", (".md",)),
     Location("continue", ".continue/rules", (".md",)),
     Location("kiro", ".kiro/steering", (".md",)),
     Location("goose", ".goosehints"),
     Location("crush", "CRUSH.md"),
+    Location("crush", "CRUSH.local.md"),
 )

@@ -5,6 +5,7 @@ import re
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from agentvault.core.app_folders import config_home
 from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.core.projects.places import Place, checkout_of
 from agentvault.history.catalogue.places import stored_places
@@ -97,7 +98,9 @@ class _Scan:
 
     def _client_folders(self, row: ClientFolder) -> list[str]:
         machine = self._ctx.machine
-        usual = machine.home / row.default
+        usual = machine.path(row.home_variable, machine.home) / row.default
+        if row.default.startswith(".config/"):
+            usual = config_home(machine) / usual.name
         recorded = map(machine.expand, self._history.config.history.paths.get(row.client, ()))
         folders = [machine.path(row.variable, usual), usual]
         folders += [each.parent for each in recorded if each.name == row.history]
