@@ -121,3 +121,15 @@ def test_what_a_real_client_wrote_opens_until_it_is_deleted(memory, home, client
 def test_powershell_takes_every_kind_of_quote_as_text():
     line = command_in(Path("shop"), ["claude", "it's \u2019; $x"], "win32")
     assert line == "Set-Location -LiteralPath 'shop'; & 'claude' 'it''s \u2019\u2019; $x'"
+
+
+def test_a_session_does_not_go_on_in_another_repository(memory, home):
+    gone = repository(home / "gone", "https://git.example/acme/cart.git")
+    Chat("abc123", cwd=str(gone)).user("Fix the cart total.")
+    ref = ref_of(memory)
+    remove_tree(gone)
+    payroll = repository(home / "payroll", "https://git.example/acme/payroll.git")
+    with pytest.raises(InvalidInput, match="acme/cart"):
+        Memory(cwd=payroll).resume(ref, print=True)
+    fork = repository(home / "fork", "https://git.example/ann/cart.git")
+    assert Memory(cwd=fork).resume(ref, print=True).cwd == str(fork)

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.machine_labels import on_machine
-from agentvault.core.projects.identity import identity_of
+from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.history.archive.frames import Header
 from agentvault.history.catalogue.sessions import Catalogue
 from agentvault.history.refs import ref
@@ -78,6 +78,13 @@ def _folder(catalogue: Catalogue, header: Header, freshness: Freshness) -> Path:
     for folder in identity_of(ctx).folders_of(header.place):
         if os.path.isdir(folder):
             return Path(folder)
+    theirs, here = header.place, place_at(ctx)
+    # A fork has another remote, but usually the same name.
+    if theirs.remote and here.remote and theirs.name != here.name:
+        raise InvalidInput(
+            f"The session is of {theirs.remote}, and {ctx.cwd} is a checkout of {here.remote}. "
+            "Run this in a clone of its project, or outside any repository."
+        )
     if cwd:
         freshness.notices.append(f"No checkout of its project is known here, so it goes on in {ctx.cwd}.")
     return ctx.cwd
