@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from agentvault import Memory
 from agentvault.adapters.records import Edit, Message
 from agentvault.adapters.sources.aider.adapter import AiderAdapter
 from agentvault.adapters.sources.aider.edits import other_edits, split_reply
@@ -16,6 +17,7 @@ from agentvault.core.machine import Machine
 from agentvault.recall.handoff.progress import Progress
 from tests.adapters.collected import Collected
 from tests.adapters.conformance.script import write_text
+from tests.making import repository
 
 DATA = Path(__file__).parents[1] / "data" / "aider"
 REAL = (DATA / "chat-history.txt").read_text("utf-8")
@@ -187,3 +189,14 @@ def test_launches_that_another_person_committed_are_not_read(shop, author, expec
     for command in (["init", "-q"], ["config", "user.email", "me@example.com"], ["add", "-f", NAME], commit):
         subprocess.run(["git", "-c", "user.name=Me", *command], cwd=shop, check=True, capture_output=True)
     assert [text for _, text in said(read(shop, committed + launch(prompt("Mine."), second=1)))] == expected
+
+
+def test_a_file_that_was_read_by_path_is_not_called_unread(home):
+    file = repository(home / "cart") / ".aider.chat.history.md"
+    file.write_text("# aider chat started at 2026-03-15 10:00:00\n\n#### Feed the heron\n\nDone.\n", "utf-8")
+    memory = Memory(cwd=file.parent)
+    memory.ingest(path=file)
+    assert memory.search("heron").complete
+    with file.open("a", encoding="utf-8") as opened:
+        opened.write("\n#### And the stork\n")
+    assert not memory.search("heron").complete

@@ -1,14 +1,16 @@
 """The folders of history that the user has allowed us to read."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agentvault.adapters.adapter import Adapter
+from agentvault.adapters.adapter import Adapter, Source
 from agentvault.adapters.registry import load_adapters
 from agentvault.core.config import ALL_SOURCES
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, VaultError
-from agentvault.history.ingest.sources import Root, follow, roots
+from agentvault.history.catalogue.cursors import read_stamps
+from agentvault.history.ingest.sources import Root, follow, place_of, roots
 from agentvault.history.store import History
 
 
@@ -31,13 +33,22 @@ def record_moved_folders(ctx: Context) -> None:
         follow(ctx, followed, everything=False)
 
 
-def clients_with_history(history: History) -> list[str]:
+def clients_with_history(history: History, *, only_unread: bool = False) -> list[str]:
+    """A file that `ingest --path` has read is unread again once it changes."""
     adapters = load_adapters(history.ctx.reporter.warn).values()
-    places = roots(history.ctx, history.config.history, adapters)
-    return list(dict.fromkeys(adapter.name for adapter, root in places if _has_history(adapter, root)))
+    names = (
+        adapter.name
+        for adapter, root in roots(history.ctx, history.config.history, adapters)
+        if any(not (only_unread and _is_read(history, adapter, each)) for each in _sources(adapter, root))
+    )
+    return list(dict.fromkeys(names))
 
 
-def _has_history(adapter: Adapter, root: Path) -> bool:
+def _sources(adapter: Adapter, root: Path) -> Iterator[Source]:
     with suppress(OSError, VaultError):
-        return any(True for _ in adapter.discover(root))
-    return False
+        yield from adapter.discover(root)
+
+
+def _is_read(history: History, adapter: Adapter, source: Source) -> bool:
+    place = place_of(adapter, source.path)
+    return read_stamps(history, [place], adapter.version).get(place) == source.stamp

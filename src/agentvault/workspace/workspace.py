@@ -213,7 +213,8 @@ class Workspace:
         self.index.begin_read()
 
     def _first_use(self, offer_ingest: bool) -> None:
-        clients, is_empty = ", ".join(clients_with_history(self.history)), not self.index.has_documents()
+        is_empty = not self.index.has_documents()
+        clients = ", ".join(clients_with_history(self.history, only_unread=not is_empty))
         if not clients:
             if is_empty and not list_remotes(self.ctx.data, "team"):
                 self.freshness.notices.append(
