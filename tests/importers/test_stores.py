@@ -218,3 +218,12 @@ def test_a_part_follows_the_source_unless_it_was_edited_here(base, mine, theirs)
     after = Note.of(vault, "a.md", parts.merged(Note.of(vault, "a.md", text), theirs | body, {})[0])
     for key in ("status", "my key"):
         assert after.fields.get(key) == (theirs if mine.get(key) == base.get(key) else mine).get(key)
+
+
+def test_a_backlog_does_not_crowd_decisions_out_of_the_briefing(shop):
+    rows = [{"id": f"bd-{n}", "title": f"Fix part {n}", "description": "Words. " * 20} for n in range(25)]
+    rows += [{"id": f"d-{n}", "title": f"Use {n}", "issue_type": "decision"} for n in range(6)]
+    # As PowerShell 5 saves what a command prints.
+    (shop / "all.jsonl").write_text("\n".join(map(json.dumps, rows)), "utf-16", newline="\r\n")
+    assert imported("all.jsonl").added == {"task": 25, "decision": 6}
+    assert list(Memory().briefing().left_out) == ["todo"]

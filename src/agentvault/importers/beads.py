@@ -115,14 +115,16 @@ def _fill(store: Store, rows: Iterable[Row], folder: str) -> Store:
 
 
 def _lines(store: Store, path: Path) -> Iterator[Row]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))
+    with path.open(encoding=encoding, errors="replace") as file:
         for number, line in enumerate(file, 1):
             try:
                 row = json.loads(line) if line.strip() else {}
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                store.damaged(f"{path}, line {number},", "is not a JSON object in UTF-8.")
+                store.damaged(f"{path}, line {number},", "is not a JSON object.")
             elif row:
                 yield row
 

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from agentvault.core.projects.identity import identity_of
 from agentvault.core.projects.places import Place
@@ -34,17 +35,18 @@ def load_entities(library: Library, place: Place, *, include_untrusted: bool) ->
     The team's todos come last. One takes the place of its file in the repository, but of no personal note.
     """
     identity = identity_of(library.ctx)
+    is_about_here = cache(lambda other: identity.is_about(other, place))
     own: list[Entity] = []
     copies: dict[str, Entity] = {}
     for vault in library.vaults:
         types = _types_to_read(library, vault, include_untrusted)
         for found in _notes(library, vault, types) if types else ():
-            entity = _entity(vault, found)
             if vault.role == "team":
                 if identity.same(found.place, place):
+                    entity = _entity(vault, found)
                     copies.setdefault(entity.id, entity)
-            elif vault.role != "personal" or found.place == Place() or identity.is_about(found.place, place):
-                own.append(entity)
+            elif vault.role != "personal" or found.place == Place() or is_about_here(found.place):
+                own.append(_entity(vault, found))
     for entity in own:
         copy = copies.get(entity.id)
         is_in_git = entity.address and entity.address.vault.role == "project" and not entity.is_secret

@@ -17,6 +17,7 @@ ADVICE = "Search with vault_search; save corrections with vault_capture."
 
 _SECTIONS: tuple[Section, ...] = get_args(Section)
 _ASSURED = 3  # Of each section, so that many constraints cannot hide that a worker is waiting.
+_TODOS_FIRST = 10  # The rest of a backlog gets only the room that decisions and insights leave.
 _FRAME_BYTES = 420  # The wrapper, the headings and the closing lines.
 _LINE_BYTES = 20
 _RULES_PER_TURN = 8  # They are short, and what the user would otherwise have to say again.
@@ -57,6 +58,8 @@ class _Ranked:
 
     @property
     def turn(self) -> int:
+        if self.candidate.section == "todo" and self.rank >= _TODOS_FIRST:
+            return _ASSURED + 1
         return min(self.rank // (_RULES_PER_TURN if self.candidate.section == "rule" else 1), _ASSURED)
 
 
