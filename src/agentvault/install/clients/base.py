@@ -101,6 +101,11 @@ def claude_reply(event: str, text: str) -> dict[str, object]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
+def escaped_reply(event: str, text: str) -> dict[str, object]:
+    """For a client that escapes our wrapper's tags. Stored text that we have escaped would look the same."""
+    return claude_reply(event, text.replace("&lt;", "&amp;lt;"))
+
+
 @dataclass(frozen=True)
 class Client:
     """All that `install`, `doctor` and the hooks know about one client."""

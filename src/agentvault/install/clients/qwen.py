@@ -10,7 +10,7 @@ from agentvault.install.clients.base import (
     Client,
     Hook,
     Setup,
-    claude_reply,
+    escaped_reply,
     hook_groups,
     hooks,
     server,
@@ -63,11 +63,6 @@ def _translate(event: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**event, "tool_name": _TOOLS.get(tool, tool)}
 
 
-def _reply(event: str, text: str) -> object:
-    """Qwen Code escapes our wrapper's tags, so stored text that we have escaped would look the same."""
-    return claude_reply(event, text.replace("&lt;", "&amp;lt;"))
-
-
 CLIENT = Client(
     name=_NAME,
     title="Qwen Code",
@@ -78,5 +73,5 @@ CLIENT = Client(
     plan_command="/vault:plan",
     manual_steps=lambda setup: steps_to_enable_hooks(_settings(setup)),
     translate=_translate,
-    reply=_reply,
+    reply=escaped_reply,
 )
