@@ -190,6 +190,13 @@ def test_starting_leaves_out_what_only_some_calls_need():
     assert not {"yaml", *LATE_IMPORTS}.intersection(loaded)
 
 
+def test_a_hook_imports_no_client_server_or_adapter_that_it_does_not_need():
+    script = "import sys, agentvault.hooks.answer; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").split()
+    unneeded = {"agentvault.install.clients.cline", "agentvault.postgres", "importlib.metadata"}
+    assert not unneeded.intersection(loaded)
+
+
 def test_a_search_imports_no_other_operation():
     script = """
 import sys
@@ -205,9 +212,8 @@ print(*sys.modules)
     assert {dotted(path) for path in operation_files()}.intersection(loaded) == {
         "agentvault.operations.find.search"
     }
-    assert not {"agentvault.install", "agentvault.backup", "agentvault.plans", "mcp", "numpy"}.intersection(
-        loaded
-    )
+    packages = {f"agentvault.{name}" for name in ("install", "backup", "plans", "postgres")}
+    assert not {*packages, "mcp", "numpy"}.intersection(loaded)
 
 
 def test_no_code_trusts_the_status_in_a_folder_s_listing():

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING
 
 from agentvault.adapters import locations
 from agentvault.adapters.adapter import Adapter
 from agentvault.adapters.built_in import BuiltInAdapter, Client
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 ENTRY_POINT_GROUP = "agentvault.adapters"
 CLIENTS = (
@@ -40,7 +43,9 @@ CLIENTS = (
 
 
 @cache
-def _installed() -> tuple[EntryPoint, ...]:
+def _installed() -> "tuple[EntryPoint, ...]":
+    from importlib.metadata import entry_points  # It is slow to import, and a cue reads no client.
+
     return tuple(entry_points(group=ENTRY_POINT_GROUP))
 
 

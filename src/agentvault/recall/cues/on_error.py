@@ -1,8 +1,10 @@
 """The cue for a failed command: what fixed that error before, a note on it, or where it was seen."""
 
 import time
+from typing import TYPE_CHECKING
 
 from agentvault.core.dates import age
+from agentvault.core.remotes import list_remotes
 from agentvault.core.untrusted import one_line, without_colour
 from agentvault.history import known_errors
 from agentvault.history.catalogue.sessions import Catalogue
@@ -13,8 +15,10 @@ from agentvault.recall.cues.relevant_notes import relevant_notes
 from agentvault.recall.cues.text import note_key, note_lines, within_budget
 from agentvault.recall.cues.trigger import Trigger
 from agentvault.recall.delivered import Delivered
-from agentvault.remote.team.teammates.error_digest import TeamError, teammates_precedent
 from agentvault.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agentvault.remote.team.teammates.error_digest import TeamError
 
 
 def applies(trigger: Trigger) -> bool:
@@ -40,7 +44,7 @@ def find(workspace: Workspace, delivered: Delivered, trigger: Trigger) -> Cue | 
             lines = ["A note on this error:", *note_lines(library, note.document, note.entry)]
             why = f"The error and its title share: {', '.join(note.shared_terms)}"
             return Cue("errors", [*keys, key], why, within_budget(lines))
-    theirs = teammates_precedent(workspace.history, errors)
+    theirs = _teammates_error(workspace.history, errors)
     if theirs and (theirs.error.steps or not unproven):
         return _from_teammate(keys, errors[theirs.error.key], theirs)
     if unproven:
@@ -48,7 +52,15 @@ def find(workspace: Workspace, delivered: Delivered, trigger: Trigger) -> Cue | 
     return None
 
 
-def _from_teammate(keys: list[str], line: str, found: TeamError) -> Cue:
+def _teammates_error(history: History, errors: dict[str, str]) -> "TeamError | None":
+    if not list_remotes(history.ctx.data, "team"):
+        return None
+    from agentvault.remote.team.teammates.error_digest import teammates_precedent
+
+    return teammates_precedent(history, errors)
+
+
+def _from_teammate(keys: list[str], line: str, found: "TeamError") -> Cue:
     facts = (f"by {found.author}", found.project, found.error.source, age(found.time, time.time()))
     where = " | ".join([found.ref, *(one_line(fact, 30) for fact in facts)])
     if found.error.steps:

@@ -12,13 +12,11 @@ from agentvault.core.files import write_atomically
 from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.core.remotes import Remote, list_remotes
 from agentvault.history.catalogue.sessions import Catalogue
-from agentvault.postgres.connection import connect
-from agentvault.postgres.projects import TeamProject, team_projects
-from agentvault.remote.team.store.sessions_read import authors_in
 from agentvault.workspace.freshness import Freshness
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Every search imports this module, and most have no server to ask.
     from agentvault.postgres.connection import Connection
+    from agentvault.postgres.projects import TeamProject
 
 ME = "me"
 _SILENCE = 3  # Seconds, after which the user is better off with the local answer.
@@ -33,9 +31,15 @@ class Server:
     """An open connection, with the projects and the teammates that are wanted there."""
 
     connection: "Connection"
-    projects: dict[int, TeamProject]
+    projects: dict[int, "TeamProject"]
     authors: list[str]  # Never the user.
     address: str
+
+
+def _projects_on(data: Path, remote: Remote) -> list["TeamProject"]:
+    from agentvault.postgres.projects import team_projects
+
+    return team_projects(data, remote)
 
 
 class TeamScope:
@@ -69,7 +73,7 @@ class TeamScope:
                 f"The sessions of {self.author!r} would be on a team's server, and none is in use here. "
                 + ("A named vault has only notes." if ctx.vault else step)
             )
-        known = {remote: team_projects(ctx.data, remote) for remote in remotes}
+        known = {remote: _projects_on(ctx.data, remote) for remote in remotes}
         is_wanted = self._test_for(project) if project and any(known.values()) else None
         for remote, projects in known.items():
             if wanted := list(filter(is_wanted, projects)):
@@ -85,7 +89,7 @@ class TeamScope:
     def __bool__(self) -> bool:
         return bool(self.projects)
 
-    def _test_for(self, project: str | Path) -> Callable[[TeamProject], bool]:
+    def _test_for(self, project: str | Path) -> Callable[["TeamProject"], bool]:
         places, name = [place_at(self._ctx, project)] if isinstance(project, Path) else [], ""
         if isinstance(project, str):
             with suppress(NotFound):
@@ -96,7 +100,7 @@ class TeamScope:
                     places = [place_at(self._ctx, self._ctx.resolve(project))]
         identity = identity_of(self._ctx)
 
-        def is_wanted(each: TeamProject) -> bool:
+        def is_wanted(each: "TeamProject") -> bool:
             if each.name.casefold() == name:
                 return True
             if each.place is None:  # It may have been cloned since the last exchange.
@@ -111,7 +115,7 @@ class TeamScope:
             return self.includes_me
         return not self.includes_me and author.casefold() == self.author.casefold()
 
-    def name_of(self, project: TeamProject) -> str:
+    def name_of(self, project: "TeamProject") -> str:
         """A project is shown under its local name, if it has one."""
         if project.place:
             identity = identity_of(self._ctx)
@@ -126,6 +130,9 @@ class TeamScope:
         faults: list[VaultError] = []
         teammates: set[str] = set()
         for remote, projects in self.projects.items():
+            from agentvault.postgres.connection import connect
+            from agentvault.remote.team.store.sessions_read import authors_in
+
             silent, start = remote.state_folder(self._ctx.data) / _SILENT, time.monotonic()
             if not required and _is_recent(silent):
                 faults.append(Unreachable("The team's server did not answer a moment ago."))
