@@ -59,7 +59,7 @@ def text(value: object) -> str:
     if value is None or isinstance(value, dict | list):
         return ""
     clean = str(value).encode(errors="replace").decode()
-    return clean.replace("\0", "").replace("\r\n", "\n").strip()
+    return clean.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
 def texts(value: object) -> list[str]:
