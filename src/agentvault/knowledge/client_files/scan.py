@@ -152,8 +152,8 @@ class _Scan:
             is_here = folder == str(self._root)
             if not is_here and (self._only_here or folder != place.root or (place.remote or folder) in done):
                 continue
-            owner = self._owner(place)
-            if owner is None or (owner.applies_here and not is_here) or not os.path.isdir(folder):
+            owner = self._owner(place) if os.path.isdir(folder) else None
+            if owner is None or (owner.applies_here and not is_here):
                 continue
             done.add(place.remote or folder)
             if folder == str(self._ctx.machine.home):  # Its files are above every project.
