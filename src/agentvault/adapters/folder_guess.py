@@ -13,7 +13,7 @@ _HOME = r"(?:(?:[A-Za-z]:)?[\\/](?:Users|home)[\\/][^\\/]+|/root)"
 # The top of a disk, a home folder and the settings in it, and the system's own folders.
 _NO_PROJECT = re.compile(
     rf"(?:[A-Za-z]:)?[\\/](?:Users|home|tmp|private/tmp)?|{_HOME}(?:[\\/](?:\.|AppData\b|Library\b).*)?"
-    r"|/(?:etc|usr|dev|proc)(?:/.*)?"
+    r"|/(?:etc|usr|proc)(?:/.*)?|/dev(?:/(?!shm/).*)?"
 )
 _USUAL_SUBFOLDER = re.compile(r"[\\/](?:src|lib|tests?|docs|scripts|\.github)(?=[\\/]|$)")
 

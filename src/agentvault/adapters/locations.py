@@ -55,9 +55,9 @@ def claude_code(machine: Machine) -> list[Path]:
 
 
 def cline(machine: Machine) -> list[Path]:
-    data = machine.path("CLINE_DATA_DIR", machine.path("CLINE_DIR", machine.home / ".cline") / "data")
-    sessions = machine.path("CLINE_SESSION_DATA_DIR", data / "sessions")
-    return [sessions, data / "tasks", *_extension_tasks(machine, "saoudrizwan.claude-dev")]
+    store = machine.path("CLINE_DATA_DIR", machine.path("CLINE_DIR", machine.home / ".cline") / "data")
+    sessions = machine.path("CLINE_SESSION_DATA_DIR", store / "sessions")
+    return [sessions, store / "tasks", *_extension_tasks(machine, "saoudrizwan.claude-dev")]
 
 
 def codex(machine: Machine) -> list[Path]:

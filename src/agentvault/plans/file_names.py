@@ -6,7 +6,7 @@ two titles in it, so they are cut short enough to leave over 100 characters for 
 
 from agentvault.notes.file_names import slug
 
-_TITLE_CHARS = 44
+_TITLE_CHARS = 43
 
 
 def title_slug(title: str, separator: str = "-") -> str:
