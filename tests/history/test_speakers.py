@@ -1,6 +1,7 @@
 """What is handed back about who spoke, what was taken back, and which sessions belong together."""
 
 import json
+import os
 
 import pytest
 
@@ -85,7 +86,7 @@ def test_a_refusal_is_a_correction_and_neither_a_failure_nor_an_edit(memory, cha
 
     reading = memory.read("main")
     assert reading.session.tool_failures == 0
-    assert [path.rpartition("/")[2] for path in reading.session.edited] == ["kept.py"]
+    assert [os.path.basename(path) for path in reading.session.edited] == ["kept.py"]
     assert [(each.refused, each.failed) for each in reading.turns if each.role == "result"] == [
         (True, False)
     ] * 2

@@ -1,4 +1,4 @@
-"""Windows Python runs this at each start. It hides the functions of Windows that Wine 8 lacks."""
+"""Windows Python runs this at each start. It makes up for what Wine 8 lacks."""
 
 import _winapi
 import os
@@ -13,3 +13,8 @@ def _refuse_link(*_, **__):
 os.symlink = _refuse_link
 del _winapi.CopyFile2  # `shutil` then copies as it does on other systems.
 sys.modules["_wmi"] = None  # `platform` then asks the registry.
+
+if "hook" in sys.orig_argv:  # On a busy machine, Wine can take all of a hook's time for its imports.
+    from agentvault.ipc import hook
+
+    hook.DEADLINE_SECONDS *= 5

@@ -81,7 +81,7 @@ def test_remarks_stay_in_place_as_the_session_grows(memory, vault, chat, page, l
 def test_words_typed_into_our_lines_stay(memory, chat, page, newline):
     edit(page, "> It is fed.", "> It is fed. NOT TRUE")
     edit(page, "> Feed the xylophonic", "> Feed the (hungry) xylophonic")
-    page.write_bytes(page.read_bytes().replace(b"\n", newline) + b"caf\xe9")
+    page.write_bytes(newline.join(page.read_bytes().splitlines()) + newline + b"caf\xe9")
     chat.user("More")
     memory.sync()
     parts = (b"NOT TRUE", b"(hungry)", b"It is fed.", b"caf\xe9", b"> More")
