@@ -8,6 +8,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from agentvault import Memory
+from agentvault.ipc import address
 from run import postgres_programs
 from tests.making import configure, has_roomy_ram_disk
 
@@ -17,6 +18,9 @@ settings.load_profile("seeded")
 # All tests share one model cache, which must be fixed before HOME moves.
 os.environ.setdefault("HF_HOME", str(Path(__file__).parents[1] / ".model_cache"))
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+if "WINELOADER" in os.environ:  # Imports are slow there.
+    address._START_SECONDS *= 6
 
 gc.set_threshold(50_000)  # As the command sets it. A worker's heap is large, and slow to walk.
 

@@ -112,6 +112,11 @@ def repository(folder, remote=None):
     return folder
 
 
+def system_path():
+    """A PATH with the system's own programs and git, and no client."""
+    return os.path.dirname(shutil.which("git")) if os.name == "nt" else os.defpath
+
+
 def remove_tree(folder):
     """Windows does not delete read-only files, which git's objects are."""
     if os.name == "nt":

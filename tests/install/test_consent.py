@@ -1,7 +1,6 @@
 """What `install` lets agents do unasked, and what it must not keep or publish."""
 
 import json
-import os
 import subprocess
 import tomllib
 
@@ -11,7 +10,7 @@ from agentvault import Memory, VaultError
 from agentvault.install.clients.registry import CLIENTS
 from agentvault.operations import all_operations
 from tests.install.test_install import settings, tree
-from tests.making import data_folder, everything_stored, git, repository
+from tests.making import data_folder, everything_stored, git, repository, system_path
 
 TOOLS = {each.tool for each in all_operations() if each.tool}
 HARMLESS = {each.tool for each in all_operations() if each.tool and not each.writes} | {"vault_capture"}
@@ -33,7 +32,7 @@ FIRST_RELEASE = {
 
 @pytest.fixture(autouse=True)
 def no_clients_on_the_path(monkeypatch):
-    monkeypatch.setenv("PATH", os.defpath)
+    monkeypatch.setenv("PATH", system_path())
 
 
 def write(folder, files):

@@ -12,7 +12,7 @@ from agentvault import Memory, VaultError
 from agentvault.core.machine import Machine
 from agentvault.install.clients.registry import CLIENTS
 from agentvault.install.jsonc import JsonDocument
-from tests.making import Chat, configure, data_folder, repository, run, run_json
+from tests.making import Chat, configure, data_folder, repository, run, run_json, system_path
 
 THEIRS = {
     ".claude.json": '{\n  "numStartups": 3,\n  "mcpServers": {}\n}',
@@ -48,7 +48,7 @@ BY_PLATFORM = {
 
 @pytest.fixture(autouse=True)
 def no_clients_on_the_path(monkeypatch):
-    monkeypatch.setenv("PATH", os.defpath)
+    monkeypatch.setenv("PATH", system_path())
 
 
 @pytest.fixture
@@ -64,7 +64,8 @@ def theirs(home):
 
 
 def tree(folder):
-    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    paths = folder.rglob("*")
+    return {path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes() for path in paths}
 
 
 def settings(path):
@@ -108,7 +109,7 @@ def test_what_was_added_by_hand_outlasts_an_upgrade_and_the_uninstall(memory, ho
         "trust": False,
     }
     path.write_text(json.dumps(now), encoding="utf-8")
-    with (home / ".codex/config.toml").open("a", encoding="utf-8") as file:
+    with (home / ".codex/config.toml").open("a", encoding="utf-8", newline="\r\n") as file:
         file.write("\n# Later.\n[later]\na = 1\n")
     (plan := home / ".claude/commands/vault/plan.md").write_bytes(b"My own plan")
     assert "kept" in {change.action for change in memory.install(yes=True).changes}

@@ -41,7 +41,8 @@ class TomlDocument:
         self._load(line + self._newline + self.text)
 
     def drop(self, line: str) -> None:
-        self._load(self.text.replace(line + self._newline, "", 1))
+        # An editor on Windows may since have added lines with other ends than this one has.
+        self._load(re.sub(re.escape(line) + r"\r?\n", "", self.text, count=1))
 
     def add_rows(self, keys: Keys, rows: dict[str, dict[str, str]]) -> None:
         """A new table with an inline table on each line. All keys must be bare ones."""
