@@ -59,7 +59,7 @@ def source_paths(page):
             name for name in names if name.startswith(("src/agentvault/", "tests/", "benchmarks/", "docs/"))
         ]
     paths = [name for name in names if "/" in name or name.endswith((".py", ".toml"))]
-    return [path for path in paths if path != "__init__.py"]
+    return [path for path in paths if path != "__init__.py" and not path.startswith("/")]
 
 
 def test_the_source_paths_that_the_docs_name_exist():

@@ -96,9 +96,17 @@ def _own(addresses: list[Address]) -> list[Address]:
     return [each for each in addresses if each.vault.role != "team"]
 
 
+def _has_that_case(vault: Vault, path: str) -> bool:
+    """Windows and macOS open `Atlas.md` as `atlas.md` too, but a note must have only one ref."""
+    if not os.path.exists(vault.root / path.swapcase()):
+        return True
+    parts = path.split("/")
+    return all(part in os.listdir(vault.root.joinpath(*parts[:depth])) for depth, part in enumerate(parts))
+
+
 def _existing(vault: Vault, path: str) -> Address | None:
     for spelling in (path, f"{path}.md"):
-        if vault.has_note(spelling):
+        if vault.has_note(spelling) and _has_that_case(vault, spelling):
             return Address(vault, spelling)
     return None
 
