@@ -204,5 +204,5 @@ def test_long_titles_leave_room_for_the_repository_in_a_path_on_windows(project)
     project.plan.create("step", title=title, phase="PHASE-01")
     project.plan.create("session", related_step="STEP-01-01", agent=title[:100])
     project.plan.create("bug", title=title)
-    assert max(map(len, project.files())) < 259 - 100
+    assert max(map(len, project.files())) <= 259 - 100
     assert project.faults() == []

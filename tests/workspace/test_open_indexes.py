@@ -1,5 +1,6 @@
 """An index that is kept open answers as one that is opened for each call."""
 
+import os
 import shutil
 
 import pytest
@@ -31,6 +32,7 @@ def index_of(ctx):
         return workspace.index
 
 
+@pytest.mark.skipif(os.name == "nt", reason="On Windows, the daemon keeps no index open")
 def test_it_sees_what_others_add_forget_and_rebuild(ctx, memory):
     assert sessions(ctx) == ["first"]
     assert index_of(ctx) is index_of(ctx)

@@ -1,7 +1,7 @@
 """The part of a plan's file names that comes from a title.
 
 Windows allows 259 characters in a path, and git refuses to check out a longer one there. A step's path has
-two titles in it, so they are cut short enough to leave over 100 characters for the repository's folder.
+two titles in it, so they are cut short enough to leave 100 characters for the repository's folder.
 """
 
 from agentvault.notes.file_names import slug
