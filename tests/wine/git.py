@@ -26,7 +26,8 @@ _PATCHES = (
         b"conn->use_shell = 0; strvec_pushl(&conn->args, prog, path, NULL);",
     ),
 )
-_SETTINGS = "[alias]\nsubmodule = submodule--helper\n"  # The command is a shell script around that one.
+# `git submodule` is a shell script around its helper. Maintenance would cost each commit a second process.
+_SETTINGS = "[alias]\nsubmodule = submodule--helper\n[maintenance]\nauto = false\n"
 # Git starts these as programs of their own.
 _HELPERS = ("git-upload-pack", "git-receive-pack")
 
