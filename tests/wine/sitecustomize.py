@@ -14,6 +14,10 @@ os.symlink = _refuse_link
 del _winapi.CopyFile2  # `shutil` then copies as it does on other systems.
 sys.modules["_wmi"] = None  # `platform` then asks the registry.
 
+# Wine gives a file's modification time as its creation time. So say that the file system records none.
+_birth_time = sys.modules["agentvault.core.birth_time"] = type(sys)("agentvault.core.birth_time")
+_birth_time.birth_time = lambda path: None
+
 if "hook" in sys.orig_argv:  # On a busy machine, Wine can take all of a hook's time for its imports.
     from agentvault.ipc import hook
 

@@ -16,7 +16,8 @@ def birth_time(path: str) -> int | None:
     if sys.platform == "linux":
         return _from_statx(path)
     if sys.platform == "win32":
-        return os.stat(path).st_ctime_ns
+        status = os.stat(path)
+        return getattr(status, "st_birthtime_ns", status.st_ctime_ns)  # Python 3.12 has renamed it.
     seconds = getattr(os.stat(path), "st_birthtime", 0)
     return int(seconds * 1e9) if seconds > 0 else None
 

@@ -41,3 +41,8 @@ class Machine:
         if self.platform == "win32":
             return Path(with_plain_drive(path))
         return Path(path)
+
+    def expand_recorded(self, path: str) -> str:
+        """For a folder that may be another system's, whose slashes Windows must not turn round."""
+        expanded = self.expand(path)
+        return expanded.as_posix() if path.startswith("/") and not expanded.drive else str(expanded)

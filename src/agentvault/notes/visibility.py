@@ -157,6 +157,6 @@ def place_in(fields: Mapping[str, Any], machine: Machine) -> Place:
         return Place(project.strip("[]"))
     if remote := normalize_remote(repository):
         return Place(remote=remote, checkout=checkout)
-    if repository.startswith("https:///"):  # A remote that is a folder.
+    if re.match("https://(?:[A-Za-z]:)?/", repository):  # A remote that is a folder.
         return Place(remote=repository.removeprefix("https://"), checkout=checkout)
-    return Place(str(machine.expand(repository)), checkout=checkout)
+    return Place(machine.expand_recorded(repository), checkout=checkout)
