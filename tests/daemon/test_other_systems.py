@@ -59,15 +59,17 @@ def test_the_daemon_outlives_a_client_s_job_if_that_allows_it(memory, may_leave)
     limits["BasicLimitInformation"]["LimitFlags"] = win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | leaving
     win32job.SetInformationJobObject(job, kind, limits)
     script = "import os; print(os.getpid(), flush=True); input()"
-    script += "; import agentvault; agentvault.Memory().daemon.start()"
+    script += "; import agentvault; agentvault.Memory().daemon.start(); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([COMMAND[0], "-c", script], **pipes) as client:
         process = win32api.OpenProcess(win32con.PROCESS_ALL_ACCESS, False, int(client.stdout.readline()))
         win32job.AssignProcessToJobObject(job, process)
-        client.communicate(b"\n")
-    daemon = memory.daemon.status().pid
+        client.stdin.write(b"\n")
+        client.stdin.flush()
+        client.stdout.readline()
+        daemon = memory.daemon.status().pid
+        win32job.TerminateJobObject(job, 1)
     assert daemon
-    win32job.TerminateJobObject(job, 1)
     if may_leave:
         assert memory.daemon.status().pid == daemon
     else:

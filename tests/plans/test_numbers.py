@@ -53,7 +53,7 @@ def test_a_fresh_clone_knows_the_numbers_that_were_deleted_by_hand(planned, tmp_
             assert "BUG-0001" not in page.read_text("utf-8")
     commit(planned)
     depth = ["--depth=1"] if evidence == "files" else []
-    git(tmp_path, "clone", *depth, planned.root.as_uri(), "clone")
+    git(tmp_path, "clone", *depth, f"file://{planned.root.as_posix()}", "clone")
 
     clone = Project(tmp_path / "clone")
 

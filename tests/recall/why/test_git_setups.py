@@ -63,7 +63,7 @@ def two_commits(shop):
 
 def clone(shop, *options):
     git(shop.root, "config", "uploadpack.allowFilter", "true")
-    git(shop.root.parent, "clone", *options, shop.root.as_uri(), "clone")
+    git(shop.root.parent, "clone", *options, f"file://{shop.root.as_posix()}", "clone")
     shop.memory.ingest()
     return shop.root.parent / "clone"
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from agentvault.core.machine import with_plain_drive
+
 _REMOTE = re.compile(r'^\s*\[remote "([^"]*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]*?)"?\s*$', re.M)
 _SUBMODULE = re.compile(r'^\s*\[submodule "[^"]*"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]*?)"?\s*$', re.M)
 _CHECKOUT = re.compile(r"> (\d+) [+-]\d+\tcheckout: moving from (\S+) to ", re.M)
@@ -90,7 +92,10 @@ class Checkout:
         return "modules" in self.common.parts and self.main_folder == self.folder != self.common.parent
 
     def local_path(self, url: str) -> Path:
-        return Path(os.path.realpath(self.main_folder / url.removeprefix("file://")))
+        path = url.removeprefix("file://")
+        return Path(
+            os.path.realpath(self.main_folder / (with_plain_drive(path) if os.name == "nt" else path))
+        )
 
     def cloned_from(self) -> "Checkout | None":
         """The checkout on this machine that is its remote."""

@@ -134,8 +134,10 @@ class Progress:
         ][:_RECENT_READS]
 
     def _relative(self, path: str) -> str:
-        if self._cwd and path.startswith((f"{self._cwd}/", f"{self._cwd}\\")):
+        if self._cwd and path.startswith(f"{self._cwd}/"):
             return path[len(self._cwd) + 1 :]
+        if self._cwd and path.startswith(f"{self._cwd}\\"):  # It is compared with git's paths.
+            return path[len(self._cwd) + 1 :].replace("\\", "/")
         return path
 
     def _read_message(self, message: Message) -> None:

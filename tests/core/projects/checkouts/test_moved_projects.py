@@ -1,5 +1,6 @@
 """A project keeps its sessions, notes, todos and trust when its folder or its remote changes."""
 
+import os
 import shutil
 
 import pytest
@@ -80,6 +81,8 @@ def test_it_is_the_same_project_afterwards(change, home):
 @pytest.mark.parametrize("upgraded_first", [True, False])
 @pytest.mark.parametrize("change", ["renamed remote", "moved"])
 def test_what_was_stored_without_checkout_ids_follows_too(change, upgraded_first, home, monkeypatch):
+    if os.name == "nt" and change == "moved" and not upgraded_first:
+        pytest.skip("On Windows, `stat` does not show when a folder was renamed")
     remote, make = CHANGES[change]
     folder = repository(home / "shop", remote)
     with monkeypatch.context() as first_release:
