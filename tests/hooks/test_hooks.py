@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import subprocess
 from datetime import UTC, datetime
@@ -181,3 +182,19 @@ def test_a_session_in_thirty_folders_leaves_nothing_in_them(shop):
         event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(folder)}
         assert answer_alone("claude-code", json.dumps(event))["out"]
     assert [path for path in shop.parent.rglob("*") if path.is_file() and ".git" not in path.parts] == []
+
+
+@pytest.mark.skipif(os.name != "nt", reason="It needs cmd")
+def test_on_windows_the_installed_command_runs_in_cmd_with_an_editor_s_root(memory, shop, home, in_turn):
+    memory.capture(title="No floats", type="constraint", body="Keep cents.")
+    memory.install(clients=["cursor"], yes=True)
+    hooks = json.loads((home / ".cursor" / "hooks.json").read_bytes())["hooks"]
+    root = f"/{shop.drive.lower()}{shop.as_posix()[2:]}"
+    event = {"hook_event_name": "sessionStart", "conversation_id": "now", "workspace_roots": [root]}
+    command = hooks["sessionStart"][0]["command"]
+    if command.startswith("&"):
+        pytest.skip("A path with a space is quoted for PowerShell")
+    done = subprocess.run(
+        command, shell=True, cwd=home, input=json.dumps(event).encode(), capture_output=True
+    )
+    assert "No floats" in json.loads(done.stdout)["additional_context"]
