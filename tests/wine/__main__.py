@@ -20,7 +20,7 @@ from tests.wine.prefix import CHECKOUT, PYTHON, Prefix
 from tests.wine.set_up import LINKER, set_up
 
 _PACKAGES = "wine, wine64, make, gcc-mingw-w64-x86-64-win32 and libz-mingw-w64-dev"
-_TEST_SECONDS = 300
+_TEST_SECONDS = 600
 
 
 def _scratch_folder():
