@@ -28,6 +28,14 @@ def made(reply):
     return re.search(r"entity (\w+)", reply)[1]
 
 
+def name_of(agent):
+    """On Windows, a virtual environment's Python only starts the real one."""
+    process = psutil.Process(agent.process.pid)
+    if os.name == "nt" and sys.prefix != sys.base_prefix:
+        process = next(child for child in process.children() if child.name() == "python.exe")
+    return f"mcp-{process.pid}"
+
+
 def kill_daemon(memory):
     pid = eventually(lambda: memory.daemon.status().pid)
     psutil.Process(pid).kill()
@@ -49,7 +57,7 @@ def test_a_supervisor_and_two_workers_carry_on_when_the_daemon_is_killed(connect
 
     old = kill_daemon(memory)
 
-    with pytest.raises(ToolError, match=f"mcp-{first.process.pid}"):
+    with pytest.raises(ToolError, match=name_of(first)):
         second.call("todo_transition", id=todo, status="in_progress")
     boss.call("upsert_entity", id=asked, meta={"answer": "Approved: Redis"})
     assert "Approved: Redis" in first.finish(waiting)
@@ -60,7 +68,7 @@ def test_a_supervisor_and_two_workers_carry_on_when_the_daemon_is_killed(connect
     first.process.kill()
     first.process.wait()
     second.call("todo_transition", id=todo, status="in_progress")
-    assert Memory(cwd=shop).todo.list().todos[0].holder == f"mcp-{second.process.pid}"
+    assert Memory(cwd=shop).todo.list().todos[0].holder == name_of(second)
 
 
 @pytest.mark.stress
@@ -280,7 +288,7 @@ def test_a_claim_holds_against_shells_and_note_tools(connect, shop):
         person.todo.claim("Mine")
     holder.call("todo_transition", id=person.todo.add("Theirs").todo.id, status="in_progress")
     with pytest.raises(Conflict, match="held by mcp"):
-        person.todo.claim("Theirs", as_=f"mcp-{holder.process.pid}")
+        person.todo.claim("Theirs", as_=name_of(holder))
     with pytest.raises(ToolError, match="held by"):
         other.call("delete", path="Theirs", revision=person.read("Theirs").revision)
 
