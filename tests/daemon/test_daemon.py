@@ -32,7 +32,7 @@ def name_of(agent):
     """On Windows, a virtual environment's Python only starts the real one."""
     process = psutil.Process(agent.process.pid)
     if os.name == "nt" and sys.prefix != sys.base_prefix:
-        process = next(child for child in process.children() if child.name() == "python.exe")
+        process = process.children()[-1]
     return f"mcp-{process.pid}"
 
 

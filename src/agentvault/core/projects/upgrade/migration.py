@@ -62,7 +62,9 @@ def _in_notes(ctx: Context) -> Iterator[OldPlace]:
         with suppress(OSError), path.open(encoding="utf-8", errors="replace") as file:
             if found := _REPOSITORY.search(file.read(_HEAD_BYTES).partition("\n---")[0]):
                 remote, stored = normalize_remote(found[1]), path.stat().st_mtime
-                place = Place(remote=remote) if remote else Place(storable(ctx.machine.expand_recorded(found[1])))
+                place = (
+                    Place(remote=remote) if remote else Place(storable(ctx.machine.expand_recorded(found[1])))
+                )
                 yield OldPlace(place, stored, stored, stored)
 
 
