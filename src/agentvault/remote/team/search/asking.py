@@ -43,11 +43,11 @@ if TYPE_CHECKING:
 
 SECONDS = 2.0  # For one statement. None is begun after so long either.
 _BY_KEYWORD, _BY_VECTOR, _IN_PERIOD = 36, 24, 12  # Sessions.
-_TIER_PASSAGES, _MOST_TIER_PASSAGES = 800, 3000  # As expected, and at most.
+_TIER_PASSAGES, _MOST_TIER_PASSAGES = 800, 2000  # As expected, and at most.
 _MOST_WIDENING = 3  # Where the index is asked, passages that a filter discards cost time too.
 _FEW_PASSAGES = 30_000  # Reading so many is quicker than discarding most of what the index finds.
 _COMMON_LITERAL = 10_000  # Passages with its rarest word, each of which would have to be read.
-_SCORED_PASSAGES = 4000
+_SCORED_PASSAGES = 3000
 
 
 @dataclass(frozen=True)

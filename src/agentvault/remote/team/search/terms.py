@@ -12,7 +12,7 @@ from agentvault.search.query import Words
 
 _COMMON_SYMBOLS = frozenset(".,-_/\\:()'\"`’\0")  # Nearly every passage has them.
 _LAST_POSITION = 16_383
-_MOST_COMBINED = 8  # Terms.
+_MOST_COMBINED = 6  # Terms.
 _MOST_WALKED = 40_000  # Entries of the index that are tried against a condition.
 _CORRELATION = 0.6  # Words on one subject come together more often than by chance.
 
