@@ -4,7 +4,6 @@ import codecs
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from agentvault.core.errors import InvalidInput, VaultError
+from agentvault.core.programs import find_program
 from agentvault.core.untrusted import one_line
 
 SECONDS = 20
@@ -90,9 +90,8 @@ class Git:
 
     @classmethod
     def within(cls, env: Mapping[str, str], folder: Path) -> "Git":
-        folders = filter(os.path.isabs, env.get("PATH", os.defpath).split(os.pathsep))
-        program = shutil.which("git", path=os.pathsep.join(folders))
-        if program is None or not os.path.isabs(program):
+        program = find_program("git", env.get("PATH", os.defpath))
+        if program is None:
             raise VaultError("This needs git, which is not on the PATH. Install it.")
         return cls(env, program, folder)
 

@@ -1,7 +1,5 @@
 """What is to be run, and what each scheduler must be able to do with it."""
 
-import os
-import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from typing import ClassVar
 
 from agentvault.core.files import replacing
 from agentvault.core.machine import Machine
+from agentvault.core.programs import find_program
 from agentvault.core.untrusted import one_line
 
 NAME = "agentvault-sync"
@@ -59,8 +58,7 @@ class Scheduler(ABC):
     def remove(self) -> None: ...
 
     def _path(self) -> str | None:
-        folders = filter(os.path.isabs, self.job.machine.env.get("PATH", "").split(os.pathsep))
-        return shutil.which(self.program, path=os.pathsep.join(folders))
+        return find_program(self.program, self.job.machine.env.get("PATH", ""))
 
     def _run(self, *arguments: str, given: bytes = b"") -> bytes:
         path = self._path()

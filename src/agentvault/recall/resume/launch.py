@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.machine_labels import on_machine
+from agentvault.core.programs import find_program
 from agentvault.core.projects.identity import identity_of, place_at
 from agentvault.history.archive.frames import Header
 from agentvault.history.catalogue.sessions import Catalogue
@@ -33,10 +33,7 @@ class Launch:
 
 
 def installed(ctx: Context, client: str) -> str | None:
-    """The program's path. Relative entries of PATH would find a repository's own files."""
-    folders = filter(os.path.isabs, ctx.machine.env.get("PATH", "").split(os.pathsep))
-    found = (shutil.which(os.path.join(folder, PROGRAMS[client].name)) for folder in folders)
-    return next(filter(None, found), None)
+    return find_program(PROGRAMS[client].name, ctx.machine.env.get("PATH", ""))
 
 
 def plan_launch(

@@ -12,6 +12,7 @@ from pathlib import Path
 from agentvault.core.context import Context
 from agentvault.core.errors import InvalidInput, NotFound
 from agentvault.core.files import make_private_folder
+from agentvault.core.programs import find_program
 from agentvault.core.untrusted import HARMLESS_AT
 from agentvault.history.ingest.own_learning import RUN_FOLDER
 from agentvault.history.store import History
@@ -60,7 +61,7 @@ class Lender:
 def _installed(history: History, name: str) -> Lender | None:
     folders = [*history.ctx.machine.env.get("PATH", "").split(os.pathsep), *history.config.learning.path]
     search_path = os.pathsep.join(filter(os.path.isabs, folders))
-    path = shutil.which(CLIENTS[name].programs[0], path=search_path)
+    path = find_program(CLIENTS[name].programs[0], search_path)
     return Lender(name, path, search_path) if path else None
 
 
